@@ -1,0 +1,42 @@
+package store
+
+// applicationID marks a SQLite file as ours: "aAPI".
+const applicationID = 0x61415049
+
+// migrations[n] takes a file from format version n to n+1. A released entry never changes.
+var migrations = []string{`
+CREATE TABLE sessions (
+	number INTEGER PRIMARY KEY,
+	id     TEXT NOT NULL UNIQUE,
+	epoch  TEXT NOT NULL,
+	head   INTEGER NOT NULL,
+	closed INTEGER NOT NULL, -- 0 while in use, and so after a crash
+	state  TEXT NOT NULL
+);
+CREATE TABLE records (
+	id       INTEGER PRIMARY KEY, -- session << 40 | born
+	session  INTEGER NOT NULL,
+	kind     INTEGER NOT NULL,
+	num      INTEGER NOT NULL,
+	key      TEXT NOT NULL,
+	seq      INTEGER NOT NULL,
+	open     INTEGER NOT NULL,
+	rewrites INTEGER NOT NULL,
+	data     TEXT NOT NULL,
+	text     TEXT NOT NULL
+);
+CREATE INDEX records_by_num ON records (session, kind, num);
+CREATE INDEX records_by_seq ON records (session, seq, kind, num);
+CREATE INDEX records_by_key ON records (session, kind, key) WHERE key != '';
+CREATE INDEX records_open ON records (session) WHERE open;
+-- Text appended since a record's row was written, so that a growing reply costs linear time.
+CREATE TABLE chunks (
+	record INTEGER NOT NULL,
+	start  INTEGER NOT NULL,
+	text   TEXT NOT NULL
+);
+CREATE INDEX chunks_by_record ON chunks (record, start);
+`}
+
+// bornBits splits a row's id, which keeps each session's records together and in order of birth.
+const bornBits = 40

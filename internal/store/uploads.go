@@ -1,0 +1,110 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// Uploads keeps files that messages refer to, as <checksum>/<name> under one directory.
+type Uploads struct {
+	temporary bool
+
+	mu  sync.Mutex
+	dir string
+}
+
+// Upload is a stored file.
+type Upload struct {
+	Checksum, Name string
+	// Path is absolute.
+	Path string
+}
+
+// ErrBadName refuses an upload for its name.
+var ErrBadName = errors.New("the file needs a name of at most 255 bytes with no control characters")
+
+// Save stores data under the last element of name. When it returns, the file is whole on disk.
+func (u *Uploads) Save(name string, data []byte) (Upload, error) {
+	name = name[strings.LastIndexAny(name, `/\`)+1:]
+	if name == "" || name == "." || name == ".." || len(name) > 255 || strings.ContainsFunc(name, unicode.IsControl) {
+		return Upload{}, ErrBadName
+	}
+	// Messages refer to the file as @"path", which has no way to hold a quote.
+	name = strings.ReplaceAll(name, `"`, "'")
+	root, err := u.root()
+	if err != nil {
+		return Upload{}, err
+	}
+	sum := sha256.Sum256(data)
+	checksum := hex.EncodeToString(sum[:8])
+	path := filepath.Join(root, checksum, name)
+	if err := writeWhole(path, data); err != nil {
+		return Upload{}, fmt.Errorf("cannot store the upload: %w", err)
+	}
+	return Upload{Checksum: checksum, Name: name, Path: path}, nil
+}
+
+// Open opens a stored file. No checksum or name leads out of the directory.
+func (u *Uploads) Open(checksum, name string) (*os.File, error) {
+	u.mu.Lock()
+	dir := u.dir
+	u.mu.Unlock()
+	if dir == "" {
+		return nil, fs.ErrNotExist
+	}
+	return os.OpenInRoot(dir, checksum+"/"+name)
+}
+
+func (u *Uploads) root() (string, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	var err error
+	if u.dir == "" {
+		u.dir, err = os.MkdirTemp("", "agentapi-uploads-")
+	}
+	return u.dir, err
+}
+
+func (u *Uploads) close() error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if !u.temporary {
+		return nil
+	}
+	return os.RemoveAll(u.dir)
+}
+
+func writeWhole(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, ".partial-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
