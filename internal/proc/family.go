@@ -66,11 +66,11 @@ type family struct {
 // end sends SIGTERM to every member, SIGKILL after grace, and returns when none is left.
 func (f *family) end(grace time.Duration) {
 	f.signalAll(syscall.SIGTERM, grace)
+	// Also when none seemed left: one may have forked and exited while we read the table.
 	f.signalAll(syscall.SIGKILL, killWait)
 }
 
 // signalAll signals the members and waits for them, then any that they started meanwhile.
-// end's second call also catches a process that forked its way past the first call's last look.
 func (f *family) signalAll(sig syscall.Signal, limit time.Duration) {
 	deadline := time.Now().Add(limit)
 	for time.Now().Before(deadline) {
@@ -78,7 +78,7 @@ func (f *family) signalAll(sig syscall.Signal, limit time.Duration) {
 		if len(members) == 0 {
 			return
 		}
-		// Only a parent is told of an exit.
+		// Polled, since only a parent is told of an exit.
 		for pause := time.Millisecond; slices.ContainsFunc(members, entry.running) && time.Now().Before(deadline); {
 			time.Sleep(pause)
 			pause = min(2*pause, 50*time.Millisecond)

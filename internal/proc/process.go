@@ -116,8 +116,9 @@ func (p *Process) WriteJSON(ctx context.Context, v any) error {
 	}
 }
 
-// Next returns the next JSON object on stdout; see Frames.Next. Once the child has ended and
-// all that it wrote has been read, the error is io.EOF. A child blocks while 16 MiB are unread.
+// Next returns the next JSON object on stdout; see Frames.Next. Once the child has ended or
+// closed stdout, and all that it wrote has been read, the error is io.EOF. A child blocks while
+// 16 MiB are unread.
 func (p *Process) Next() (Frame, error) { return p.frames.Next() }
 
 // NextLine is Next for a child that writes plain text; see Frames.NextLine.

@@ -1,10 +1,12 @@
 package proc
 
 import (
+	"bytes"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // bootID tells this boot from others, since start times count from the boot.
@@ -26,31 +28,59 @@ func processTable() []entry {
 	return table
 }
 
-func lookUp(pid int) (entry, bool) {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	return parseStat(pid, string(stat))
+func readProc(pid int, name string) ([]byte, error) {
+	return os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
 }
 
-// parseStat reads the format of proc_pid_stat(5).
-func parseStat(pid int, stat string) (entry, bool) {
+// The fields of proc_pid_stat(5), counted from the one after the name.
+const (
+	statState, statParent, statSession     = 0, 1, 3
+	statThreads, statStart                 = 17, 19
+	statMemorySize, statCodeStart, statLen = 20, 23, 24
+)
+
+// statOf returns nil if there is no such process.
+func statOf(pid int) []string {
+	stat, _ := readProc(pid, "stat")
 	// The name, in parentheses, may hold any character.
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	const state, parent, session, threads, start = 0, 1, 3, 17, 19
-	if len(fields) <= start {
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) < statLen {
+		return nil
+	}
+	return fields
+}
+
+func lookUp(pid int) (entry, bool) {
+	stat := statOf(pid)
+	if stat == nil {
 		return entry{}, false
 	}
 	e := entry{pid: pid}
-	e.parent, _ = strconv.Atoi(fields[parent])
-	e.session, _ = strconv.Atoi(fields[session])
-	e.start, _ = strconv.ParseUint(fields[start], 10, 64)
+	e.parent, _ = strconv.Atoi(stat[statParent])
+	e.session, _ = strconv.Atoi(stat[statSession])
+	e.start, _ = strconv.ParseUint(stat[statStart], 10, 64)
 	// A process shows as a zombie once its first thread has ended, though others may run.
-	e.dead = fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
+	e.dead = stat[statState] == "X" || stat[statState] == "Z" && stat[statThreads] == "1"
 	return e, true
 }
 
 func environOf(pid int) []string {
-	env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	env, err := readProc(pid, "environ")
+	if err == nil && !bytes.Contains(env, []byte(marksVar)) {
+		// During an exec the environment reads as empty or cut short, which would hide a daemon
+		// that was started just before its parent exited.
+		for deadline := time.Now().Add(orphanGrace); loading(pid) && time.Now().Before(deadline); {
+			time.Sleep(time.Millisecond)
+		}
+		env, _ = readProc(pid, "environ")
+	}
 	return strings.Split(string(env), "\x00")
+}
+
+// loading says whether a process is in the middle of an exec: it has memory, but no code yet.
+func loading(pid int) bool {
+	stat := statOf(pid)
+	return stat != nil && stat[statMemorySize] != "0" && stat[statCodeStart] == "0"
 }
 
 // ownProgram says how a child that inherits files can run our program, even after an update has
