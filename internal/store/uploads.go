@@ -52,15 +52,20 @@ func (u *Uploads) Save(name string, data []byte) (Upload, error) {
 	return Upload{Checksum: checksum, Name: name, Path: path}, nil
 }
 
-// Open opens a stored file. No checksum or name leads out of the directory.
-func (u *Uploads) Open(checksum, name string) (*os.File, error) {
+// Read reads a stored file. No checksum or name leads out of the directory.
+func (u *Uploads) Read(checksum, name string) ([]byte, error) {
 	u.mu.Lock()
 	dir := u.dir
 	u.mu.Unlock()
 	if dir == "" {
 		return nil, fs.ErrNotExist
 	}
-	return os.OpenInRoot(dir, checksum+"/"+name)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	data, err := root.ReadFile(checksum + "/" + name)
+	return data, errors.Join(err, root.Close())
 }
 
 func (u *Uploads) root() (string, error) {

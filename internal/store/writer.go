@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"strings"
 )
 
@@ -92,6 +93,20 @@ func (w *Writer) Add(r Record) *Entry {
 	return e
 }
 
+// At finds a record that must exist, staged or not.
+func (w *Writer) At(kind Kind, num int64) (Record, error) {
+	for _, e := range w.unsaved {
+		if e.Kind == kind && e.Num == num {
+			return e.Record, nil
+		}
+	}
+	r, found, err := w.log.At(kind, num)
+	if err == nil && !found {
+		err = fmt.Errorf("record %d of kind %d is missing", num, kind)
+	}
+	return r, err
+}
+
 // Edit returns a handle on a record read from the log, for which the caller holds none.
 func (w *Writer) Edit(r Record) *Entry {
 	if e, ok := w.unsaved[r.Born]; ok {
@@ -112,8 +127,13 @@ func (w *Writer) Update(e *Entry, data json.RawMessage, open bool) {
 func (w *Writer) SetText(e *Entry, text string) {
 	if rest, ok := strings.CutPrefix(text, e.Text); ok {
 		w.Append(e, rest)
-		return
+	} else {
+		w.Rewrite(e, text)
 	}
+}
+
+// Rewrite stages a record's new text as more than an append.
+func (w *Writer) Rewrite(e *Entry, text string) {
 	e.Text = text
 	e.grown.Reset()
 	e.Rewrites++

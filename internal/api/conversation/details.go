@@ -1,0 +1,201 @@
+package conversation
+
+import (
+	"cmp"
+	"encoding/json"
+	"iter"
+	"math"
+	"time"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/session"
+	"github.com/agentapi/agentapi/internal/store"
+)
+
+// RichMessage is a prompt, a model call or a tool's result, block by block.
+type RichMessage struct {
+	MessageID  string        `json:"message_id"`
+	Role       string        `json:"role" enum:"user,assistant"`
+	Content    []Block       `json:"content"`
+	Timestamp  time.Time     `json:"timestamp"`
+	Model      string        `json:"model,omitempty"`
+	StopReason string        `json:"stop_reason,omitempty"`
+	Usage      *agent.Tokens `json:"usage,omitempty"`
+	TaskID     *int64        `json:"task_id,omitempty"`
+
+	// first and latest are the ID of the first item, and the number of the latest change.
+	first, latest int64
+}
+
+// Block is a part of a RichMessage.
+type Block struct {
+	Type      string             `json:"type" enum:"text,thinking,tool_use,tool_result"`
+	Text      string             `json:"text,omitempty"`
+	Thinking  string             `json:"thinking,omitempty"`
+	ToolUseID string             `json:"tool_use_id,omitempty"`
+	ToolName  string             `json:"tool_name,omitempty"`
+	ToolInput json.RawMessage    `json:"tool_input,omitempty"`
+	Status    session.ToolStatus `json:"status,omitempty" enum:"running,completed,failed"`
+	IsError   bool               `json:"is_error,omitempty"`
+	Images    []session.Image    `json:"images,omitempty"`
+	Truncated bool               `json:"truncated,omitempty"`
+}
+
+func roleOf(item session.Item) string {
+	switch {
+	case item.FromUser || item.Kind == agent.ItemToolResult:
+		return "user"
+	case item.Kind == agent.ItemSystem:
+		return "system"
+	}
+	return "assistant"
+}
+
+// richView renders the rich message that an item is part of.
+type richView struct {
+	log *store.Log
+	// lastStep spares rendering a model call again for each of its items.
+	lastStep string
+}
+
+func (v *richView) render(r store.Record) (*RichMessage, error) {
+	if r.Key == v.lastStep {
+		return nil, nil
+	}
+	item, err := session.Decode[session.Item](r)
+	if err != nil || item.Kind == agent.ItemSystem {
+		return nil, err
+	}
+	m := &RichMessage{MessageID: r.Key, Role: roleOf(item)}
+	step := []store.Record{r}
+	if m.Role == "assistant" {
+		v.lastStep = r.Key
+		if step, err = v.log.Named(store.KindItem, r.Key); err != nil {
+			return nil, err
+		}
+	}
+	for _, r := range step {
+		if err := m.add(r); err != nil {
+			return nil, err
+		}
+	}
+	if m.Content == nil {
+		return nil, nil
+	}
+	return m, nil
+}
+
+func (m *RichMessage) add(r store.Record) error {
+	item, err := session.Decode[session.Item](r)
+	if m.first == 0 {
+		m.first, m.Timestamp, m.TaskID = r.Num, item.Time, item.TaskID
+	}
+	m.latest, m.Model = max(m.latest, r.Seq), cmp.Or(item.Model, m.Model)
+	block := Block{
+		Type: string(item.Kind), Text: r.Text, ToolUseID: item.ToolUseID, ToolName: item.ToolName, ToolInput: item.ToolInput,
+		Status: item.Status, Images: item.Images, Truncated: item.Truncated,
+	}
+	switch item.Kind {
+	case agent.ItemUsage:
+		m.StopReason, m.Usage = item.StopReason, item.Tokens
+		return err
+	case agent.ItemThinking:
+		block.Text, block.Thinking = "", r.Text
+	case agent.ItemToolCall:
+		block.Type = "tool_use"
+	case agent.ItemToolResult:
+		block.IsError = item.Status == session.ToolFailed
+	case agent.ItemText, agent.ItemSystem:
+	}
+	m.Content = append(m.Content, block)
+	return err
+}
+
+// TimelineEvent is a finished piece of the conversation.
+type TimelineEvent struct {
+	ID             int64           `json:"id" doc:"From 1, and never used again, even after a clear."`
+	Kind           agent.ItemKind  `json:"kind" enum:"system,text,thinking,tool_call,tool_result"`
+	Time           time.Time       `json:"time"`
+	Role           string          `json:"role" enum:"assistant,user,system"`
+	Content        string          `json:"content,omitempty"`
+	ToolName       string          `json:"tool_name,omitempty"`
+	ToolInput      json.RawMessage `json:"tool_input,omitempty"`
+	ToolUseID      string          `json:"tool_use_id,omitempty"`
+	SourceID       string          `json:"source_id" doc:"The message_id of its rich message."`
+	AgentSessionID string          `json:"agent_session_id,omitempty"`
+	SessionID      string          `json:"session_id,omitempty" doc:"The same as agent_session_id."`
+	Truncated      bool            `json:"truncated,omitempty"`
+}
+
+func renderTimeline(log *store.Log, r store.Record) (*TimelineEvent, error) {
+	entry, err := session.Decode[session.TimelineEntry](r)
+	if err != nil {
+		return nil, err
+	}
+	record, found, err := log.At(store.KindItem, entry.Item)
+	if !found {
+		return nil, err
+	}
+	item, err := session.Decode[session.Item](record)
+	return &TimelineEvent{
+		ID: r.Num, Kind: item.Kind, Time: item.Time, Role: roleOf(item), Content: record.Text,
+		ToolName: item.ToolName, ToolInput: item.ToolInput, ToolUseID: item.ToolUseID, SourceID: record.Key,
+		AgentSessionID: item.AgentSessionID, SessionID: item.AgentSessionID, Truncated: item.Truncated,
+	}, err
+}
+
+// Task is a message and the agent's turn on it.
+type Task struct {
+	ID      int64  `json:"id" doc:"The ID of the message that started it."`
+	TaskKey string `json:"task_key"`
+	Status  string `json:"status" enum:"running,completed,failed,limited" doc:"completed only for the outcome completed."`
+	session.Task
+}
+
+func renderTask(r store.Record) (*Task, error) {
+	task, err := session.Decode[session.Task](r)
+	status := "failed"
+	switch task.Outcome {
+	case "":
+		status = "running"
+	case session.Completed, session.Limited:
+		status = string(task.Outcome)
+	default:
+	}
+	return &Task{ID: r.Num, TaskKey: r.Key, Status: status, Task: task}, err
+}
+
+type timelineInput struct {
+	SinceID int64          `query:"since_id" default:"-1" doc:"Only the events after this one."`
+	Kind    agent.ItemKind `query:"kind" enum:"system,text,thinking,tool_call,tool_result"`
+}
+
+func (r routes) details() {
+	list(r, r.operation("GET /rich-messages", "listRichMessages", "List the messages with thinking, tool calls and usage"), "messages",
+		func(s *session.Session, _ *struct{}) iter.Seq2[*RichMessage, error] {
+			view := richView{log: s.Log()}
+			return scan(s, store.KindItem, 0, func(r store.Record) (*RichMessage, error) {
+				m, err := view.render(r)
+				if m == nil || m.first != r.Num {
+					return nil, err
+				}
+				return m, err
+			})
+		})
+
+	list(r, r.operation("GET /timeline", "listTimeline", "List the finished steps in the order that they happened"), "events",
+		func(s *session.Session, in *timelineInput) iter.Seq2[*TimelineEvent, error] {
+			return scan(s, store.KindTimeline, min(in.SinceID, math.MaxInt64-1)+1, func(r store.Record) (*TimelineEvent, error) {
+				event, err := renderTimeline(s.Log(), r)
+				if event == nil || in.Kind != "" && event.Kind != in.Kind {
+					return nil, err
+				}
+				return event, err
+			})
+		})
+
+	list(r, r.operation("GET /tasks", "listTasks", "List the tasks with their outcomes"), "tasks",
+		func(s *session.Session, _ *struct{}) iter.Seq2[*Task, error] {
+			return scan(s, store.KindTask, 0, renderTask)
+		})
+}

@@ -1,0 +1,53 @@
+// Package cli is the command line: it reads flags and wires the other packages together.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// Version is the product's version.
+var Version = "1.0.0"
+
+// Main runs a command line and returns its exit code.
+func Main(args []string) int {
+	root := &cobra.Command{
+		Use:           "agentapi",
+		Short:         "Turn a coding agent into an HTTP service",
+		Version:       Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see `%s --help`; the agent's own flags go after --", err, cmd.CommandPath())
+	})
+	root.AddCommand(serverCommand())
+	root.SetArgs(args)
+	if err := root.Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "agentapi:", strings.Join(strings.Fields(err.Error()), " "))
+		return 1
+	}
+	return 0
+}
+
+// fromEnvironment gives each flag that is not on the command line its AGENTAPI_ variable.
+func fromEnvironment(flags *pflag.FlagSet) error {
+	var errs []error
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "AGENTAPI_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		value := os.Getenv(name)
+		if f.Changed || value == "" || f.Name == "help" {
+			return
+		}
+		// A file of variables saved on Windows leaves a CR on each.
+		if err := flags.Set(f.Name, strings.TrimSpace(value)); err != nil {
+			errs = append(errs, fmt.Errorf("%s=%q is not a valid %s", name, value, f.Value.Type()))
+		}
+	})
+	return errors.Join(errs...)
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentapi/agentapi/internal/agent/catalog"
+	"github.com/agentapi/agentapi/internal/server"
+)
+
+// generateToken is the value of a bare --api-token.
+const generateToken = "(random)"
+
+type serverFlags struct {
+	listen        server.Config
+	agentType     string
+	transport     string
+	mode          string
+	initialPrompt string
+	stateDB       string
+	pidFile       string
+	autoContinue  bool
+	printOpenAPI  bool
+}
+
+func serverCommand() *cobra.Command {
+	var o serverFlags
+	cmd := &cobra.Command{
+		Use:   "server [flags] -- COMMAND [ARG...]",
+		Short: "Run an agent and serve its conversation",
+		Long: "Run an agent and serve its conversation.\n\n" +
+			"Each flag can also be a variable: AGENTAPI_ and its name in capitals, with _ for -.",
+		Example: "  agentapi server -- claude\n  agentapi server --state-db ~/.agentapi/work.db -- claude --model sonnet\n" +
+			"  agentapi server -- " + catalog.DemoCommand,
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := fromEnvironment(cmd.Flags()); err != nil {
+				return err
+			}
+			if o.printOpenAPI {
+				return printOpenAPI(cmd.OutOrStdout())
+			}
+			if err := o.check(cmd, args); err != nil {
+				return err
+			}
+			return runServer(o, args)
+		},
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVarP(&o.agentType, "type", "t", "", "agent type, if the command's name does not tell: "+strings.Join(catalog.Types(), ", "))
+	f.StringVar(&o.transport, "transport", "", "how to drive the agent (default: the best that it has)")
+	f.StringVar(&o.mode, "permission-mode", "", "ask, acceptEdits, auto, plan, dontAsk or bypass (default: the agent's own policy)")
+	f.StringVarP(&o.initialPrompt, "initial-prompt", "I", "", "first message of a new conversation (default: piped input)")
+	f.StringVar(&o.stateDB, "state-db", "", "SQLite file that keeps the conversation across restarts")
+	f.BoolVar(&o.autoContinue, "auto-continue", false, "go on with a task once the usage limit that stopped it resets")
+
+	f.IntVarP(&o.listen.Port, "port", "p", 3284, "port to listen on; 0 picks a free one")
+	f.StringVar(&o.listen.Bind, "bind", "", "address to listen on (default: loopback)")
+	f.StringVar(&o.listen.Token, "api-token", "", "require this Bearer token of every caller; with no value, make one and print it")
+	f.Lookup("api-token").NoOptDefVal = generateToken
+	f.StringVar(&o.listen.APIKey, "api-key", "", "require this Bearer key for every write")
+	f.BoolVar(&o.listen.NoAuth, "no-auth", false, "let in whoever can connect")
+	f.StringSliceVarP(&o.listen.AllowedHosts, "allowed-hosts", "a", nil, "Host headers to accept besides the loopback names; * for any")
+	f.StringSliceVarP(&o.listen.AllowedOrigins, "allowed-origins", "o", nil, "browser origins to accept besides our own; * for any")
+	f.DurationVar(&o.listen.ReadHeaderTimeout, "read-header-timeout", 10*time.Second, "time allowed to send a request's headers")
+	f.DurationVar(&o.listen.ReadTimeout, "read-timeout", 5*time.Minute, "time allowed to send a whole request")
+	f.DurationVar(&o.listen.WriteTimeout, "write-timeout", 0, "time allowed for a reply that is not a stream (default: no limit)")
+	f.DurationVar(&o.listen.IdleTimeout, "idle-timeout", 2*time.Minute, "time that an unused connection stays open")
+
+	f.StringVar(&o.pidFile, "pid-file", "", "file that holds the server's process ID while it runs")
+	f.BoolVarP(&o.printOpenAPI, "print-openapi", "P", false, "print the OpenAPI document and exit")
+	return cmd
+}
+
+func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
+	// An unset shell variable must not leave a server open that was meant to be closed.
+	for _, secret := range []string{"api-token", "api-key"} {
+		if f := cmd.Flags().Lookup(secret); f.Changed && f.Value.String() == "" {
+			return fmt.Errorf("--%s is empty: give it a value, or leave it out", secret)
+		}
+	}
+	switch stray := cmd.ArgsLenAtDash(); {
+	case stray > 0 && o.listen.Token == generateToken:
+		return errors.New("write --api-token=VALUE with an equals sign, and the agent's command after --")
+	case stray > 0:
+		return fmt.Errorf("unexpected %q before --: put the agent's whole command after it", args[0])
+	case len(args) == 0:
+		return fmt.Errorf("name the agent to run: `agentapi server -- claude`, or `-- %s` for a simulated one", catalog.DemoCommand)
+	}
+	return nil
+}

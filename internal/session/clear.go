@@ -1,0 +1,79 @@
+package session
+
+import (
+	"context"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/store"
+)
+
+// Clear removes the conversation and the queue, and returns how many messages that was. With
+// newAgent it also replaces the agent with one that remembers nothing; settings are kept.
+func (s *Session) Clear(ctx context.Context, newAgent bool) (int64, error) {
+	return ask(ctx, s, func(reply func(int64, error)) {
+		switch {
+		case s.onRestarted != nil:
+			reply(0, refuse(ErrConflict, "the agent is restarting; try again shortly"))
+		case !newAgent && (s.working() || len(s.requests) > 0):
+			reply(0, refuse(ErrConflict, "the agent is working: interrupt it first, or clear with a new session"))
+		default:
+			count := s.state.Next[store.KindMessage]
+			reply(count, s.clear(newAgent))
+		}
+	})
+}
+
+func (s *Session) clear(newAgent bool) error {
+	for len(s.queue) > 0 {
+		if err := s.remove(len(s.queue) - 1); err != nil {
+			return err
+		}
+	}
+	if s.turn != nil {
+		s.turn.deadline.stop()
+	}
+	working := s.working()
+	s.w.Clear()
+	s.turn, s.lastTask, s.requests, s.order = nil, nil, nil, nil
+	s.transcript = newTranscript(s.conversation + 1)
+	s.state.Next[store.KindMessage] = 0
+	s.status = Status{} // so that the new epoch has one
+	s.setLimit(nil)
+	if !newAgent {
+		return nil
+	}
+
+	s.state.Prompted, s.state.Resumable, s.state.AgentSessionID, s.state.Title = false, false, "", ""
+	s.usage = agent.Usage{RateLimits: s.usage.RateLimits}
+	s.updateFirst, s.restored = s.config.Update != nil, false
+	if s.run != nil {
+		s.run.muted = true
+		if working {
+			// Given time, an agent would go on with work that nobody can see any more.
+			s.stop(0)
+		}
+	}
+	s.restart(func(error) {})
+	s.promptInitially()
+	return nil
+}
+
+func newTranscript(conversation int) transcript {
+	return transcript{items: map[string]*openItem{}, calls: map[string]*openItem{}, conversation: conversation}
+}
+
+// SetInitialPrompt gives Config.InitialPrompt late, as when it comes from a slow pipe.
+func (s *Session) SetInitialPrompt(text string) {
+	s.post(func() {
+		s.config.InitialPrompt = text
+		if !s.restored && !s.closing && text != "" {
+			s.submitOwn(text)
+		}
+	})
+}
+
+func (s *Session) promptInitially() {
+	if !s.state.Prompted && s.config.InitialPrompt != "" {
+		s.submitOwn(s.config.InitialPrompt)
+	}
+}

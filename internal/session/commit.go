@@ -1,0 +1,66 @@
+package session
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/agentapi/agentapi/internal/agent"
+)
+
+const (
+	// appendDelay is how much streamed text a crash can cost. Other changes are written at once.
+	appendDelay = 250 * time.Millisecond
+	retryDelay  = time.Second
+)
+
+// commits decides when changes go to disk, and holds what must wait for that.
+type commits struct {
+	// stateDirty marks a change of state that no record shows.
+	stateDirty bool
+	saveTimer  timer
+	saveErr    error
+	answers    []func()
+	// onceSaved hands prompts to the agent. They wait for the disk, so that no restart can find
+	// a message still queued that the agent already had.
+	onceSaved []func()
+}
+
+func (s *Session) settle() {
+	some, urgent := s.w.Unsaved()
+	if s.saveErr == nil && (urgent || s.stateDirty) {
+		s.commit()
+	} else {
+		s.w.Publish()
+		if some && s.saveTimer.pending == nil {
+			s.saveTimer.set(s, appendDelay, s.saveSoon)
+		}
+	}
+	if s.saveErr == nil {
+		runAll(&s.onceSaved)
+	}
+	runAll(&s.answers)
+}
+
+func (s *Session) saveSoon() { s.stateDirty = true }
+
+func (s *Session) commit() {
+	failing := s.saveErr != nil
+	s.saveErr, s.stateDirty = s.w.Commit(encode(s.state)), false
+	if s.saveErr == nil {
+		s.saveTimer.stop()
+		return
+	}
+	if !failing {
+		s.notify(agent.LevelError, fmt.Sprintf("The store cannot be written, so new work waits until it can: %v", s.saveErr))
+		s.w.Publish()
+	}
+	s.saveTimer.set(s, retryDelay, s.commit)
+}
+
+func runAll(list *[]func()) {
+	all := *list
+	*list = nil
+	for _, f := range all {
+		f()
+	}
+}

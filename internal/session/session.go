@@ -1,0 +1,239 @@
+// Package session is the core: it queues messages, runs them on an agent as tasks, and records
+// what truly happened. It knows neither HTTP nor any agent by name.
+package session
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/proc"
+	"github.com/agentapi/agentapi/internal/store"
+)
+
+// Spec is what a session is for. It is stored, and never changes.
+type Spec struct {
+	Agent     string `json:"agent"`
+	Transport string `json:"transport"`
+	Dir       string `json:"dir"`
+}
+
+// Config is how a session runs this time.
+type Config struct {
+	Spec
+	// AgentName is the agent as people call it.
+	AgentName string
+	Driver    agent.Driver
+	Env       []string
+	// Mode is the permission mode until a client chooses another.
+	Mode agent.Mode
+	// InitialPrompt opens each new conversation.
+	InitialPrompt string
+	// AutoContinue goes on with a task once the usage limit that stopped it resets.
+	AutoContinue bool
+	// Update, if set, updates the agent before a new conversation restarts it.
+	Update func(context.Context) error
+}
+
+// state is what a restart needs besides the records. Its JSON is file format.
+type state struct {
+	Spec Spec `json:"spec"`
+	// Next is the next number for each kind of record.
+	Next        map[store.Kind]int64 `json:"next"`
+	LastQueueID int64                `json:"last_queue_id"`
+	Turn        int64                `json:"turn"`
+	// Prompted is set once this conversation has accepted a message.
+	Prompted       bool   `json:"prompted,omitempty"`
+	Title          string `json:"title,omitempty"`
+	AgentSessionID string `json:"agent_session_id,omitempty"`
+	Resumable      bool   `json:"resumable,omitempty"`
+	// Chosen are the settings changed since the start, when Config.Mode was StartMode.
+	Chosen    agent.Settings  `json:"chosen,omitzero"`
+	StartMode agent.Mode      `json:"start_mode,omitempty"`
+	Limit     *LimitStop      `json:"limit,omitempty"`
+	Children  []proc.Identity `json:"children,omitempty"`
+}
+
+// Session is one conversation with one agent. Its methods are safe for concurrent use: commands
+// go to the one goroutine that owns the state, and reads go to the log.
+type Session struct {
+	id      string
+	config  Config
+	log     *store.Log
+	uploads *store.Uploads
+	// lastActivity is when the agent last reported anything, in Unix milliseconds.
+	lastActivity atomic.Int64
+
+	inbox    chan func()
+	done     chan struct{}
+	closeErr error
+	workers  sync.WaitGroup
+
+	// Only the owner goroutine touches what follows.
+	w     *store.Writer
+	state state
+	commits
+	supervisor
+	transcript
+
+	turn     *turn
+	lastTask *held[Task]
+	queue    []waiting
+	order    *held[queueOrder]
+	requests []*openRequest
+	// steering counts the steers that the agent has not yet taken or refused.
+	steering   int
+	compacting bool
+
+	capabilities agent.Capabilities
+	settings     agent.Settings
+	choices      agent.Choices
+	usage        agent.Usage
+	login        *LoginRequired
+	limitTimer   timer
+	status       Status
+
+	// restored is set if the conversation had begun before this server started.
+	restored bool
+	closing  bool
+}
+
+// ID names the session.
+func (s *Session) ID() string { return s.id }
+
+// Spec says what the session is for.
+func (s *Session) Spec() Spec { return s.config.Spec }
+
+// Log is the session's records.
+func (s *Session) Log() *store.Log { return s.log }
+
+// Uploads is where files for the session's messages go.
+func (s *Session) Uploads() *store.Uploads { return s.uploads }
+
+// LastActivity is when the agent last reported anything, or zero.
+func (s *Session) LastActivity() time.Time {
+	if at := s.lastActivity.Load(); at != 0 {
+		return time.UnixMilli(at).UTC()
+	}
+	return time.Time{}
+}
+
+// own is the owner goroutine. Inputs that have piled up share one commit, so a slow disk makes
+// the batches longer instead of making the session fall behind.
+func (s *Session) own() {
+	for !s.closing || s.run != nil {
+		s.apply(<-s.inbox)
+		for range len(s.inbox) {
+			s.apply(<-s.inbox)
+		}
+		s.settle()
+	}
+	for _, t := range []*timer{&s.limitTimer, &s.restartTimer, &s.saveTimer} {
+		t.stop()
+	}
+	s.closeErr = s.w.Close(encode(s.state))
+	close(s.done)
+}
+
+// apply is the one door to the state: every input is followed by the same consequences.
+func (s *Session) apply(input func()) {
+	input()
+	s.dispatch()
+	s.recordStatus()
+}
+
+// post gives the owner an input, and drops it if the session has ended.
+func (s *Session) post(input func()) {
+	select {
+	case s.inbox <- input:
+	case <-s.done:
+	}
+}
+
+// ask runs a command on the owner goroutine. The command calls reply once, now or later, and the
+// caller gets that answer after the changes made so far are committed and published.
+func ask[T any](ctx context.Context, s *Session, command func(reply func(T, error))) (T, error) {
+	type answer struct {
+		value T
+		err   error
+	}
+	answered := make(chan answer, 1)
+	s.post(func() {
+		if s.closing {
+			answered <- answer{err: ErrClosed}
+			return
+		}
+		command(func(value T, err error) {
+			s.answers = append(s.answers, func() { answered <- answer{value, err} })
+		})
+	})
+	var a answer
+	select {
+	case a = <-answered:
+	case <-ctx.Done():
+		a.err = ctx.Err()
+	case <-s.done:
+		a.err = ErrClosed
+		if len(answered) > 0 {
+			a = <-answered
+		}
+	}
+	return a.value, a.err
+}
+
+// await is ask for a command with no result.
+func (s *Session) await(ctx context.Context, command func(reply func(error))) error {
+	_, err := ask(ctx, s, func(reply func(struct{}, error)) {
+		command(func(err error) { reply(struct{}{}, err) })
+	})
+	return err
+}
+
+// do is await for a command that is over at once.
+func (s *Session) do(ctx context.Context, command func() error) error {
+	return s.await(ctx, func(reply func(error)) { reply(command()) })
+}
+
+// timer gives the owner an input later, unless it is stopped or set again first.
+type timer struct{ pending *time.Timer }
+
+func (t *timer) set(s *Session, after time.Duration, input func()) {
+	t.stop()
+	var mine *time.Timer
+	mine = time.AfterFunc(after, func() {
+		s.post(func() {
+			if t.pending == mine {
+				t.pending = nil
+				input()
+			}
+		})
+	})
+	t.pending = mine
+}
+
+func (t *timer) stop() {
+	if t.pending != nil {
+		t.pending.Stop()
+		t.pending = nil
+	}
+}
+
+func (s *Session) next(kind store.Kind) int64 {
+	n := s.state.Next[kind]
+	s.state.Next[kind]++
+	return n
+}
+
+func (s *Session) notify(level agent.Level, message string) {
+	add(s.w, store.Record{Kind: store.KindNotice, Num: s.next(store.KindNotice)}, Notice{Message: message, Level: level, Time: now()})
+}
+
+// Close stops the turn and the agent, and keeps the queue for the next start.
+func (s *Session) Close() error {
+	s.post(s.shutDown)
+	<-s.done
+	s.workers.Wait()
+	return s.closeErr
+}

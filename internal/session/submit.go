@@ -1,0 +1,144 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/store"
+)
+
+// Dispatch says what to do with a message while the agent works.
+type Dispatch string
+
+// The ways to dispatch a message.
+const (
+	DispatchQueue     Dispatch = "queue"     // wait for the messages before it
+	DispatchSteer     Dispatch = "steer"     // join the running turn
+	DispatchInterrupt Dispatch = "interrupt" // stop that turn, and go next
+)
+
+// Submission is a message from the user.
+type Submission struct {
+	Text     string
+	Dispatch Dispatch
+	// IdempotencyKey makes a repeated submission harmless.
+	IdempotencyKey string
+}
+
+// Accepted says what became of a submission, which is on disk by now.
+type Accepted struct {
+	// TaskKey names the task that the message starts, or has joined.
+	TaskKey         string
+	Queued, Steered bool
+}
+
+// Submit accepts a message. It reaches the agent at most once, whatever happens.
+func (s *Session) Submit(ctx context.Context, m Submission) (Accepted, error) {
+	if strings.TrimSpace(m.Text) == "" {
+		return Accepted{}, refuse(ErrInvalid, "the message is blank")
+	}
+	key, digest := uuid.NewString(), ""
+	if m.IdempotencyKey != "" {
+		key = uuid.NewSHA1(uuid.Nil, []byte(s.id+"\x00"+m.IdempotencyKey)).String()
+		digest = fmt.Sprintf("%x", sha256.Sum256([]byte(string(cmp.Or(m.Dispatch, DispatchQueue))+"\x00"+m.Text)))
+	}
+	return ask(ctx, s, func(reply func(Accepted, error)) {
+		if digest != "" {
+			if earlier, found, err := s.earlier(key, digest); found || err != nil {
+				reply(earlier, err)
+				return
+			}
+		}
+		s.submit(m, key, digest, reply)
+	})
+}
+
+func (s *Session) earlier(key, digest string) (Accepted, bool, error) {
+	found, err := s.log.Named(store.KindReceipt, key)
+	if err != nil || len(found) == 0 {
+		return Accepted{}, false, storageError(err)
+	}
+	r, err := hold[receipt](s.w, found[0])
+	if err != nil {
+		return Accepted{}, true, storageError(err)
+	}
+	if r.value.Digest != digest {
+		return Accepted{}, true, refuse(ErrKeyReused, "this idempotency key was already used for a different message")
+	}
+	return accepted(r), true, nil
+}
+
+func accepted(r *held[receipt]) Accepted {
+	return Accepted{TaskKey: cmp.Or(r.value.JoinedTask, r.Key), Queued: r.Open, Steered: r.value.JoinedTask != ""}
+}
+
+func (s *Session) submit(m Submission, key, digest string, reply func(Accepted, error)) {
+	steer := m.Dispatch == DispatchSteer && s.canSteer()
+	interrupt := m.Dispatch == DispatchInterrupt && s.turn != nil
+	switch {
+	case steer && !s.capabilities.Steer:
+		reply(Accepted{}, s.cannot("be steered"))
+		return
+	case interrupt && !s.capabilities.Interrupt:
+		reply(Accepted{}, s.cannot("be interrupted"))
+		return
+	case len(s.queue) >= MaxQueue && !steer && !s.idle():
+		reply(Accepted{}, refuse(ErrQueueFull, "the queue is at its limit of %d messages; wait, or remove some", MaxQueue))
+		return
+	}
+	r, err := s.accept(m.Text, key, digest)
+	switch {
+	case err != nil:
+		reply(Accepted{}, err)
+		return
+	case steer:
+		s.steer(r, func(err error) {
+			if errors.Is(err, agent.ErrNoTurn) {
+				err = nil
+			}
+			s.dispatch()
+			reply(accepted(r), err)
+		})
+		return
+	case s.idle():
+		// An idle agent with a queue is held by a limit or a login, and the user knows better.
+		s.setLimit(nil)
+		s.send(r)
+	case interrupt:
+		s.enqueue(r, 0)
+		s.interrupt(interruptGrace)
+	default:
+		s.enqueue(r, len(s.queue))
+	}
+	reply(accepted(r), nil)
+}
+
+// accept puts a message on disk, or refuses it and changes nothing.
+func (s *Session) accept(text, key, digest string) (*held[receipt], error) {
+	prompted := s.state.Prompted
+	s.state.Prompted = true
+	value := receipt{Time: now(), Digest: digest}
+	entry, err := s.w.Insert(store.Record{
+		Kind: store.KindReceipt, Num: s.next(store.KindReceipt), Key: key, Open: true, Data: encode(value), Text: text,
+	}, encode(s.state))
+	if err != nil {
+		s.state.Prompted = prompted
+		return nil, storageError(err)
+	}
+	return &held[receipt]{entry, value}, nil
+}
+
+// submitOwn queues a message that the session itself sends, ahead of the others.
+func (s *Session) submitOwn(text string) {
+	s.state.Prompted = true
+	s.enqueue(add(s.w, store.Record{
+		Kind: store.KindReceipt, Num: s.next(store.KindReceipt), Key: uuid.NewString(), Open: true, Text: text,
+	}, receipt{Time: now()}), 0)
+}

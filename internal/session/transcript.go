@@ -1,0 +1,271 @@
+package session
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/store"
+)
+
+// partSeparator stands between the text items of one message.
+const partSeparator = "\n\n"
+
+// transcript turns the agent's items into items, messages and timeline entries.
+type transcript struct {
+	// items are the open items by the driver's ID, and calls the tool calls among them by tool
+	// use ID.
+	items map[string]*openItem
+	calls map[string]*openItem
+	// replies are the agent's messages of this turn. A steer ends one and begins another.
+	replies []*reply
+	// step stands in for a driver that names no steps.
+	step          string
+	modelAnswered bool
+	// conversation counts the times that the conversation was cleared.
+	conversation int
+}
+
+type openItem struct {
+	id   string
+	step string
+	item Item
+	// record is nil until there is something to show.
+	record *held[Item]
+	reply  *reply
+}
+
+type reply struct {
+	message *held[Message]
+	parts   []*store.Entry
+}
+
+// addPrompt adds a message of the user's, and returns its ID.
+func (s *Session) addPrompt(key, text string, taskID int64) int64 {
+	at := now()
+	id := add(s.w, store.Record{Kind: store.KindMessage, Num: s.next(store.KindMessage), Text: text}, Message{Role: RoleUser, Time: at}).Num
+	s.addToTimeline(add(s.w, store.Record{Kind: store.KindItem, Num: s.next(store.KindItem), Key: key, Text: text}, Item{
+		Kind: agent.ItemText, FromUser: true, Time: at, TaskID: &taskID, MessageID: &id, AgentSessionID: s.state.AgentSessionID,
+	}))
+	s.step = ""
+	return id
+}
+
+func (s *Session) addToTimeline(item *held[Item]) {
+	add(s.w, store.Record{Kind: store.KindTimeline, Num: s.next(store.KindTimeline)}, TimelineEntry{Item: item.Num})
+}
+
+// taskID is the task that the agent's output belongs to. What arrives just after a turn's end is
+// still that turn's.
+func (s *Session) taskID() *int64 {
+	if s.lastTask == nil {
+		return nil
+	}
+	id := s.lastTask.Num
+	return &id
+}
+
+func (s *Session) putItem(e agent.Item) {
+	open := s.items[e.ID]
+	if open == nil {
+		open = &openItem{id: e.ID, step: s.stepOf(e)}
+		open.item = Item{Kind: e.Kind, Time: now(), TaskID: s.taskID(), AgentSessionID: s.state.AgentSessionID}
+		s.items[e.ID] = open
+	}
+	item := &open.item
+	item.Truncated = item.Truncated || e.Truncated
+	item.ToolUseID, item.ToolName, item.ToolInput = e.ToolUseID, e.ToolName, validJSON(e.ToolInput)
+	item.Model, item.StopReason, item.Tokens = e.Model, e.StopReason, e.Tokens
+
+	switch e.Kind {
+	case agent.ItemToolCall:
+		item.Status, s.calls[e.ToolUseID] = ToolRunning, open
+		e.Done = false
+	case agent.ItemToolResult:
+		s.putResult(item, e)
+	case agent.ItemUsage:
+		s.modelAnswered = true
+	case agent.ItemText, agent.ItemThinking, agent.ItemSystem:
+		if e.Text == "" && open.record == nil && !e.Truncated {
+			if e.Done {
+				delete(s.items, e.ID)
+			}
+			return
+		}
+	}
+	s.showItem(open, e.Text)
+	if e.Done {
+		s.closeItem(open)
+	}
+}
+
+func validJSON(data json.RawMessage) json.RawMessage {
+	if len(data) > 0 && !json.Valid(data) {
+		return encode(string(data))
+	}
+	return data
+}
+
+func (s *Session) stepOf(e agent.Item) string {
+	switch {
+	case e.Kind == agent.ItemToolResult || e.Kind == agent.ItemSystem:
+		s.step = ""
+		return uuid.NewString()
+	case e.Step != "":
+		return e.Step
+	case s.step == "":
+		s.step = uuid.NewString()
+	}
+	return s.step
+}
+
+func (s *Session) putResult(item *Item, e agent.Item) {
+	call := s.calls[e.ToolUseID]
+	if call != nil {
+		item.ToolName = cmp.Or(item.ToolName, call.item.ToolName)
+	}
+	if item.Status = ToolRunning; !e.Done {
+		return
+	}
+	if item.Status = ToolCompleted; e.IsError {
+		item.Status = ToolFailed
+	}
+	for _, image := range e.Images {
+		item.Images = append(item.Images, s.keepImage(image))
+	}
+	if call != nil {
+		call.item.Status = item.Status
+		s.closeItem(call)
+	}
+}
+
+func (s *Session) keepImage(image agent.Image) Image {
+	kept := Image{MediaType: image.MediaType}
+	upload, err := s.uploads.Save("image"+imageTypes[image.MediaType], image.Data)
+	if err != nil {
+		s.notify(agent.LevelWarning, "An image from a tool was not kept: "+err.Error())
+		return kept
+	}
+	kept.URL = "/uploads/" + upload.Checksum + "/" + url.PathEscape(upload.Name)
+	return kept
+}
+
+func (s *Session) appendToItem(e agent.Delta) {
+	open := s.items[e.ItemID]
+	switch {
+	case open == nil || e.Text == "":
+	case open.record == nil:
+		s.showItem(open, e.Text)
+	default:
+		s.w.Append(open.record.Entry, e.Text)
+		s.grewBy(open, e.Text)
+	}
+}
+
+// showItem stores an item with its whole text.
+func (s *Session) showItem(open *openItem, text string) {
+	if open.record != nil {
+		before := open.record.Text
+		open.record.value = open.item
+		open.record.save(s.w)
+		s.w.SetText(open.record.Entry, text)
+		if more, ok := strings.CutPrefix(text, before); ok {
+			s.grewBy(open, more)
+		} else if open.reply != nil {
+			s.rejoin(open.reply)
+		}
+		return
+	}
+	if open.item.Kind == agent.ItemText {
+		open.reply = s.currentReply()
+		id := open.reply.message.Num
+		open.item.MessageID = &id
+	}
+	open.record = add(s.w, store.Record{Kind: store.KindItem, Num: s.next(store.KindItem), Key: open.step, Open: true, Text: text}, open.item)
+	if r := open.reply; r != nil {
+		if r.parts = append(r.parts, open.record.Entry); len(r.parts) > 1 {
+			s.w.Append(r.message.Entry, partSeparator)
+		}
+		s.w.Append(r.message.Entry, text)
+	}
+	if open.item.Kind == agent.ItemToolCall {
+		s.addToTimeline(open.record)
+	}
+}
+
+// grewBy keeps a message in step with an item of it that has grown.
+func (s *Session) grewBy(open *openItem, text string) {
+	switch r := open.reply; {
+	case r == nil || text == "":
+	case r.parts[len(r.parts)-1] == open.record.Entry:
+		s.w.Append(r.message.Entry, text)
+	default:
+		s.rejoin(r)
+	}
+}
+
+func (s *Session) rejoin(r *reply) {
+	texts := make([]string, len(r.parts))
+	for i, part := range r.parts {
+		texts[i] = part.Text
+	}
+	s.w.SetText(r.message.Entry, strings.Join(texts, partSeparator))
+}
+
+func (s *Session) currentReply() *reply {
+	if n := len(s.replies); n > 0 && s.replies[n-1].message.Num == s.state.Next[store.KindMessage]-1 {
+		return s.replies[n-1]
+	}
+	id := s.next(store.KindMessage)
+	r := &reply{message: add(s.w, store.Record{Kind: store.KindMessage, Num: id, Open: true}, Message{Role: RoleAgent, Time: now()})}
+	s.replies = append(s.replies, r)
+	if task := s.lastTask; task != nil {
+		task.value.ReplyID = &id
+		task.save(s.w)
+	}
+	return r
+}
+
+func (s *Session) closeItem(open *openItem) {
+	delete(s.items, open.id)
+	if s.calls[open.item.ToolUseID] == open {
+		delete(s.calls, open.item.ToolUseID)
+	}
+	if open.record != nil {
+		open.record.value = open.item
+		s.finishItem(open.record)
+	}
+}
+
+func (s *Session) finishItem(item *held[Item]) {
+	if item.value.Status == ToolRunning {
+		item.value.Status = ToolFailed
+	}
+	item.finish(s.w)
+	if kind := item.value.Kind; kind != agent.ItemToolCall && kind != agent.ItemUsage {
+		s.addToTimeline(item)
+	}
+}
+
+// closeItems closes what the agent left open, oldest first.
+func (s *Session) closeItems() {
+	born := func(open *openItem) int64 {
+		if open.record == nil {
+			return 0
+		}
+		return open.record.Born
+	}
+	for _, open := range slices.SortedFunc(maps.Values(s.items), func(a, b *openItem) int { return cmp.Compare(born(a), born(b)) }) {
+		s.closeItem(open)
+	}
+	for _, r := range s.replies {
+		r.message.finish(s.w)
+	}
+	s.replies, s.step = nil, ""
+}
