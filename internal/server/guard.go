@@ -41,7 +41,11 @@ func (g *guard) wrap(next http.Handler) http.Handler {
 		// A link or an image names no origin, and the page behind it cannot read the reply.
 		who := g.access.identify(r, trusted || !write && origin == "")
 
-		if !g.hosts.allows(r.Host, who.secret != nil) {
+		allowed, doubtful := g.hosts.judge(r.Host, who.secret != nil)
+		if doubtful && !g.access.anyone {
+			who.may = mayNothing
+		}
+		if !allowed {
 			http.Error(w, fmt.Sprintf("Invalid host header. To serve %.260q, add it to --allowed-hosts, without the port.", r.Host), http.StatusBadRequest)
 			return
 		}
@@ -102,7 +106,7 @@ func refuse(w http.ResponseWriter, status int, message string) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("WWW-Authenticate", challenge)
 	}
-	// A refused caller keeps no connection, and its body is not waited for.
+	// A connection remembers its peer's verdict, so a retry must come on a new one.
 	w.Header().Set("Connection", "close")
 	w.WriteHeader(status)
 	title := http.StatusText(status)

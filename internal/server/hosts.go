@@ -15,7 +15,9 @@ import (
 type hostRule struct {
 	names []string
 	// relaxed is set for a wide bind with no list, whose callers cannot use a loopback name.
+	// They may use any IP address, or one of the machine's names.
 	relaxed bool
+	machine []string
 }
 
 func newHostRule(list []string, bind binding) (hostRule, error) {
@@ -37,20 +39,24 @@ func newHostRule(list []string, bind binding) (hostRule, error) {
 		if machine, err := os.Hostname(); err == nil {
 			machine = canonicalHost(machine)
 			short, _, _ := strings.Cut(machine, ".")
-			rule.names = append(rule.names, machine, short, short+".local")
+			rule.machine = []string{machine, short, short + ".local"}
 		}
 	}
 	return rule, nil
 }
 
-// allows judges a Host header. A rebinding page can neither use an IP address nor know a secret.
-func (h hostRule) allows(header string, knowsSecret bool) bool {
+// judge says whether to serve a Host header, and whether a rebinding page could still be behind
+// it. Such a page can neither use an IP address nor know a secret, but whoever answers name
+// queries on the local network can lend it the machine's name.
+func (h hostRule) judge(header string, knowsSecret bool) (allowed, doubtful bool) {
 	name := canonicalHost((&url.URL{Host: header}).Hostname())
 	if slices.Contains(h.names, name) || slices.Contains(h.names, "*") {
-		return true
+		return true, false
 	}
-	_, notAddress := netip.ParseAddr(name)
-	return h.relaxed && (notAddress == nil || knowsSecret)
+	if _, err := netip.ParseAddr(name); err == nil || knowsSecret {
+		return h.relaxed, false
+	}
+	return slices.Contains(h.machine, name), true
 }
 
 // canonicalHost gives one spelling to each name or address.

@@ -64,9 +64,10 @@ func parseOrigin(given string) (string, error) {
 	if _, err := parseHost(u.Hostname()); err != nil {
 		return "", errors.New("has no valid host")
 	}
-	// With nothing fixed after it, a wildcard in the host would hand the cookie to any domain.
+	// With no domain after it, a wildcard in the host would hand the cookie to any site.
 	_, after, wild := strings.Cut(host, "*")
-	if wild && (strings.Contains(after, "*") || !strings.Contains(after, ".") && !strings.HasSuffix(host, ":*")) {
+	beforeDomain := strings.Contains(after, ".") && !strings.HasSuffix(u.Hostname(), ".")
+	if wild && (strings.Contains(after, "*") || !beforeDomain && !strings.HasSuffix(host, ":*")) {
 		return "", errors.New("may have one wildcard, before a domain or as the port")
 	}
 	return strings.TrimSuffix(origin, defaultPort), nil
