@@ -3,6 +3,7 @@ package proc
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -146,7 +147,7 @@ func wantFrame(t testing.TB, p *Process, want string) {
 
 func wantEOF(t testing.TB, p *Process) {
 	t.Helper()
-	if frame, err := p.Next(); err != io.EOF {
+	if frame, err := p.Next(); !errors.Is(err, io.EOF) {
 		t.Fatalf("Next = %.80q, %v; want EOF", frame.Data, err)
 	}
 }

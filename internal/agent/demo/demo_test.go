@@ -5,6 +5,7 @@ import (
 	"errors"
 	"image/png"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -244,6 +245,9 @@ func TestInterruptWithdrawsTheRequestAndDropsSteers(t *testing.T) {
 func TestCloseEndsATurnWithoutTurnEnded(t *testing.T) {
 	simulate(t, agent.Launch{}, func(r *run) {
 		r.send("slow")
+		if r.conn.Send(r.Context(), agent.Prompt{}) == nil || r.conn.Compact(r.Context()) == nil {
+			r.Error("a busy agent took a command for an idle one")
+		}
 		r.conn.Close(time.Hour)
 		r.wantEnd(agent.TurnEnded{})
 		if len(all[agent.Exited](r)) != 1 || r.conn.Send(r.Context(), agent.Prompt{}) == nil {
@@ -252,18 +256,20 @@ func TestCloseEndsATurnWithoutTurnEnded(t *testing.T) {
 	})
 }
 
-// The checks are those that simulate makes of every run.
+// The Recorder checks each event.
 func TestAnyCommandsKeepTheContract(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		moves := rapid.SliceOfN(rapid.IntRange(0, 6*len(scenes)-1), 1, 40).Draw(rt, "moves")
 		simulate(t, agent.Launch{}, func(r *run) {
-			for _, move := range moves {
+			for i, move := range moves {
 				n := move / 6
 				switch move % 6 {
 				case 0:
-					_ = r.trySend(scenes[n].keyword)
+					if len(all[agent.TurnEnded](r)) == r.sent {
+						r.begin(scenes[n].keyword)
+					}
 				case 1:
-					_ = r.conn.Steer(r.Context(), agent.Prompt{Text: scenes[n].keyword})
+					_ = r.conn.Steer(r.Context(), agent.Prompt{ID: strconv.Itoa(i), Text: scenes[n].keyword})
 				case 2:
 					r.ok(r.conn.Interrupt(r.Context()))
 				case 3:

@@ -1,10 +1,8 @@
 package demo
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/agent/agenttest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -19,76 +18,36 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // run is a demo agent on a fake clock, and the events that it has emitted.
 type run struct {
 	*testing.T
-	conn agent.Conn
-	sent int
-
-	mu     sync.Mutex
-	events []agent.Event
+	conn   agent.Conn
+	sent   int
+	events *agenttest.Recorder
 }
 
 // simulate starts an agent, runs a test on it, closes it and checks its events.
 func simulate(t *testing.T, launch agent.Launch, test func(*run)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &run{T: t}
-		launch.Emit = func(e agent.Event) {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.events = append(r.events, e)
-		}
+		r := &run{T: t, events: agenttest.NewRecorder(t)}
+		launch.Emit = r.events.Emit
 		d, err := New(agent.Config{Argv: []string{"native-demo"}})
 		r.ok(err)
 		r.conn, err = d.Start(t.Context(), launch)
 		r.ok(err)
-		defer r.checkContract()
+		defer r.checkLabels()
 		defer r.conn.Close(0)
 		test(r)
 	})
 }
 
-func (r *run) checkContract() {
-	open, used, steps := map[string]string{}, map[string]bool{}, map[string]bool{}
-	turns := 0
-	for i, event := range r.events {
-		_, exited := event.(agent.Exited)
-		bad := exited != (i == len(r.events)-1)
-		switch e := event.(type) {
-		case agent.Delta:
-			text, isOpen := open[e.ItemID]
-			open[e.ItemID], bad = text+e.Text, bad || !isOpen
-		case agent.Item:
-			text, isOpen := open[e.ID]
-			bad = bad || used[e.ID] && !isOpen || isOpen && e.Text != text || steps[e.Step] ||
-				e.Kind == agent.ItemText && e.Done && !strings.HasPrefix(e.Text, label) ||
-				e.Kind == agent.ItemToolCall && (e.Done || !json.Valid(e.ToolInput))
-			used[e.ID], steps[e.Step] = true, e.Kind == agent.ItemUsage
-			delete(open, e.ID)
-			if !e.Done && e.Kind != agent.ItemToolCall {
-				open[e.ID] = e.Text
-			}
-		case agent.RequestOpened:
-			bad = bad || used[e.Request.ID]
-			used[e.Request.ID] = true
-		case agent.TurnEnded:
-			turns++
-			bad = bad || e.PromptID != fmt.Sprint("p", turns) || !e.Cancelled && len(open) > 0
-			clear(open)
-		}
-		if bad {
-			r.Fatalf("event %d breaks the contract: %#v", i, event)
+// checkLabels checks what the Recorder cannot know: that every reply says it is simulated.
+func (r *run) checkLabels() {
+	for _, item := range all[agent.Item](r) {
+		if item.Kind == agent.ItemText && item.Done && !strings.HasPrefix(item.Text, label) {
+			r.Errorf("a reply lacks the label: %q", item.Text)
 		}
 	}
 }
 
-func all[E agent.Event](r *run) (found []E) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, event := range r.events {
-		if e, ok := event.(E); ok {
-			found = append(found, e)
-		}
-	}
-	return found
-}
+func all[E agent.Event](r *run) []E { return agenttest.All[E](r.events) }
 
 // last is the zero E if there is none.
 func last[E agent.Event](r *run) (e E) {
@@ -111,17 +70,17 @@ func (r *run) wait(d time.Duration) {
 	synctest.Wait()
 }
 
-func (r *run) trySend(text string, images ...agent.Image) error {
-	err := r.conn.Send(r.Context(), agent.Prompt{ID: fmt.Sprint("p", r.sent+1), Text: text, Images: images})
-	if err == nil {
-		r.sent++
-	}
-	return err
+func (r *run) begin(text string, images ...agent.Image) {
+	r.Helper()
+	r.sent++
+	id := fmt.Sprint("p", r.sent)
+	r.events.Expect(id)
+	r.ok(r.conn.Send(r.Context(), agent.Prompt{ID: id, Text: text, Images: images}))
 }
 
 func (r *run) send(text string, images ...agent.Image) {
 	r.Helper()
-	r.ok(r.trySend(text, images...))
+	r.begin(text, images...)
 	r.wait(0)
 }
 
