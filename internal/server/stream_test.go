@@ -81,7 +81,7 @@ func TestStreamReportsItsFirstError(t *testing.T) {
 		w.failure = io.ErrClosedPipe
 		s := NewStream(w)
 		s.Event(1, "e", strings.Repeat("x", size))
-		if first, second := s.Flush(), s.Flush(); first != io.ErrClosedPipe || second != first {
+		if first, second := s.Flush(), s.Flush(); !errors.Is(first, io.ErrClosedPipe) || !errors.Is(second, first) {
 			t.Errorf("got %v, then %v", first, second)
 		}
 		next := NewStream(newSink())
