@@ -32,10 +32,10 @@ CREATE INDEX records_open ON records (session) WHERE open;
 -- Text appended since a record's row was written, so that a growing reply costs linear time.
 CREATE TABLE chunks (
 	record INTEGER NOT NULL,
-	start  INTEGER NOT NULL,
+	seq    INTEGER NOT NULL,
 	text   TEXT NOT NULL
 );
-CREATE INDEX chunks_by_record ON chunks (record, start);
+CREATE INDEX chunks_by_record ON chunks (record, seq);
 `}
 
 // bornBits splits a row's id, which keeps each session's records together and in order of birth.

@@ -60,10 +60,8 @@ func (s *Store) Writer(id string) (*Writer, json.RawMessage, error) {
 		}
 	}
 	log := newLog(s.db, number, at)
-	if !closed {
-		if err := log.foldChunks(); err != nil {
-			return nil, nil, err
-		}
+	if err := log.foldChunks(); err != nil {
+		return nil, nil, err
 	}
 	w := &Writer{log: log, at: at, urgent: true, unpublished: map[int64]*Entry{}, unsaved: map[int64]*Entry{}}
 	if string(state) == "null" {
@@ -76,7 +74,8 @@ func newEpoch() string { return strings.ToLower(rand.Text()[:16]) }
 
 func (l *Log) foldChunks() error {
 	return l.db.transaction(func(exec func(string, ...any)) {
-		exec(`UPDATE records SET text = text || (SELECT group_concat(c.text, '' ORDER BY start) FROM chunks c WHERE record = id)
+		exec(`UPDATE records SET (seq, text) =
+			(SELECT max(c.seq), records.text || group_concat(c.text, '' ORDER BY c.seq) FROM chunks c WHERE record = id)
 			WHERE id IN (SELECT record FROM chunks WHERE record BETWEEN ? AND ?)`, l.rowID(0), l.rowID(lastBorn))
 		exec("DELETE FROM chunks WHERE record BETWEEN ? AND ?", l.rowID(0), l.rowID(lastBorn))
 	})
@@ -224,7 +223,7 @@ func (w *Writer) save(state json.RawMessage, closed bool) (map[int64]*Entry, err
 		for _, e := range w.unsaved {
 			id := l.rowID(e.Born)
 			if !e.rowStale {
-				exec("INSERT INTO chunks VALUES (?, ?, ?)", id, e.saved, e.Text[e.saved:])
+				exec("INSERT INTO chunks VALUES (?, ?, ?)", id, e.Seq, e.Text[e.saved:])
 				continue
 			}
 			if e.chunked {
