@@ -1,0 +1,94 @@
+// Package claude drives Claude Code through its stream-json protocol. See docs/agents/claude.md.
+//
+// A translator holds all that is known of the protocol and does no I/O. A conn joins one to a
+// process.
+package claude
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/proc"
+)
+
+var errRootBypass = errors.New("claude refuses to bypass permissions as root: " +
+	"run as another user, choose another permission mode, or set IS_SANDBOX=1 if this is a sandbox")
+
+type driver struct{ command command }
+
+// New checks a Claude Code command line and returns its driver.
+func New(config agent.Config) (agent.Driver, error) {
+	command, err := parseCommand(config.Argv)
+	if err != nil {
+		return nil, err
+	}
+	if config.Mode != "" {
+		for _, flag := range []string{"--permission-mode", "--dangerously-skip-permissions"} {
+			if command.has(flag) {
+				return nil, fmt.Errorf("the permission mode is set twice: remove %s from the agent's command, or drop agentapi's own --permission-mode", flag)
+			}
+		}
+	}
+	if config.Mode == agent.ModeBypass {
+		if err := command.checkBypass(os.Environ()); err != nil {
+			return nil, err
+		}
+	}
+	return driver{command}, nil
+}
+
+func (d driver) Capabilities() agent.Capabilities {
+	return agent.Capabilities{
+		Steer: true, Interrupt: true, Settings: true, Images: true, Approvals: true, Tools: true,
+		Resume:  !d.command.has("--no-session-persistence"),
+		Compact: !d.command.has("--disable-slash-commands"),
+	}
+}
+
+func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, error) {
+	noBypass := d.command.checkBypass(launch.Env)
+	if launch.Settings.Mode == agent.ModeBypass && noBypass != nil {
+		return nil, noBypass
+	}
+	id := launch.Resume
+	if id == "" {
+		id = uuid.NewString()
+	} else if uuid.Validate(id) != nil {
+		// Claude Code would take it for a title to search, or the path of a transcript.
+		return nil, fmt.Errorf("%w: %q is not a session ID", agent.ErrSessionGone, id)
+	}
+	process, err := proc.Start(launch.Spec(d.command.launch(id, launch.Resume != "", launch.Settings), protocolEnv...))
+	if err != nil {
+		return nil, err
+	}
+	c := newConn(process, launch.Emit, setup{
+		sessionID:     id,
+		resumed:       launch.Resume != "",
+		persistent:    d.Capabilities().Resume,
+		wanted:        agent.Settings{Model: d.command.flags["--model"]}.With(launch.Settings),
+		bypassOffered: noBypass == nil,
+		bypassArmed:   d.command.has("--allow-dangerously-skip-permissions"),
+		loginCommand:  d.command.loginCommand(),
+	})
+	if err := c.handshake(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// checkBypass says why Claude Code would exit if it were launched to bypass permissions.
+func (c command) checkBypass(env []string) error {
+	switch {
+	case c.has("--restricted"):
+		return errors.New("claude --restricted refuses to bypass permissions: remove that flag, or choose another permission mode")
+	case os.Getuid() == 0 && !slices.Contains(env, "IS_SANDBOX=1"):
+		return errRootBypass
+	}
+	return nil
+}

@@ -1,0 +1,211 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/agentapi/agentapi/internal/agent"
+)
+
+// modeNames gives Claude Code's name for each mode.
+var modeNames = map[agent.Mode]string{
+	agent.ModeAsk:         "default",
+	agent.ModeAcceptEdits: "acceptEdits",
+	agent.ModeAuto:        "auto",
+	agent.ModePlan:        "plan",
+	agent.ModeDontAsk:     "dontAsk",
+	agent.ModeBypass:      "bypassPermissions",
+}
+
+type modelInfo struct {
+	Value       string   `json:"value"`
+	Resolved    string   `json:"resolvedModel"`
+	Name        string   `json:"displayName"`
+	Description string   `json:"description"`
+	Efforts     []string `json:"supportedEffortLevels"`
+}
+
+// greeting is the reply to initialize.
+type greeting struct {
+	Models  []modelInfo `json:"models"`
+	Mode    string      `json:"current_permission_mode"`
+	Account account     `json:"account"`
+}
+
+type account struct {
+	Provider     string `json:"apiProvider"`
+	TokenSource  string `json:"tokenSource"`
+	APIKeySource string `json:"apiKeySource"`
+	Subscription string `json:"subscriptionType"`
+}
+
+// loggedOut is true only if the agent says so: one that tells nothing of its account is started.
+func (a account) loggedOut() bool {
+	return a == account{Provider: "firstParty", TokenSource: "none"}
+}
+
+// handshake learns the settings in force, and makes sure of the mode that was asked for.
+func (t *translator) handshake(done func(error)) {
+	finish := func() {
+		t.refreshSettings(func() {
+			t.ready = true
+			done(nil)
+		})
+	}
+	t.call(object{"subtype": "initialize"}, func(r response) {
+		g := decode[greeting](r.Body)
+		t.models, t.cacheTTL = g.Models, g.Account.cacheTTL()
+		t.onMode(g.Mode)
+		switch mode := t.wanted.Mode; {
+		case r.err() != nil:
+			done(r.err())
+		case g.Account.loggedOut():
+			done(&agent.Failure{Kind: agent.FailureLogin, Message: "Claude Code is not logged in.", LoginCommand: t.loginCommand})
+		case mode == "" || mode == t.settings.Mode:
+			finish()
+		default:
+			// --dangerously-skip-permissions wins over our flag, and a policy can overrule it.
+			t.setMode(mode, func(r response) {
+				if err := r.err(); err != nil && t.settings.Mode == agent.ModeBypass {
+					done(fmt.Errorf("cannot leave the bypass mode for %s: %w", mode, err))
+					return
+				} else if err != nil {
+					t.warn("mode", fmt.Sprintf("Claude Code runs in the %s mode, not %s: %s", t.settings.Mode, mode, r.Error))
+				}
+				finish()
+			})
+		}
+	})
+}
+
+// announce reports what the handshake learned.
+func (t *translator) announce() {
+	choices := &agent.Choices{
+		Modes:  []agent.Mode{agent.ModeAsk, agent.ModeAcceptEdits, agent.ModeAuto, agent.ModePlan, agent.ModeDontAsk},
+		Models: make([]agent.ModelOption, len(t.models)),
+	}
+	if t.bypassOffered || t.bypassArmed {
+		choices.Modes = append(choices.Modes, agent.ModeBypass)
+	}
+	for i, m := range t.models {
+		choices.Models[i] = agent.ModelOption{ID: m.Value, Name: cmp.Or(m.Name, m.Value), Description: m.Description, Efforts: m.Efforts}
+	}
+	t.identify()
+	t.report(choices)
+	if t.resumed {
+		t.refreshContext(func() {})
+	}
+}
+
+func (t *translator) report(choices *agent.Choices) {
+	t.reported = t.settings
+	t.emit(agent.SettingsChanged{Settings: t.settings, Choices: choices})
+}
+
+func (t *translator) reportChange() {
+	if t.ready && t.settings != t.reported {
+		t.report(nil)
+	}
+}
+
+func (t *translator) onMode(name string) {
+	if name == "" {
+		return
+	}
+	t.settings.Mode, _ = agent.ParseMode(name) // a mode with no name of ours is reported as none
+	t.bypassArmed = t.bypassArmed || t.settings.Mode == agent.ModeBypass
+	t.reportChange()
+}
+
+func (t *translator) setMode(mode agent.Mode, then func(response)) {
+	t.call(object{"subtype": "set_permission_mode", "mode": modeNames[mode]}, func(r response) {
+		if r.err() == nil {
+			t.onMode(cmp.Or(decode[struct{ Mode string }](r.Body).Mode, modeNames[mode]))
+		}
+		then(r)
+	})
+}
+
+// refreshSettings asks for the model and effort in force.
+func (t *translator) refreshSettings(then func()) {
+	t.call(object{"subtype": "get_settings"}, func(r response) {
+		s := decode[struct {
+			Applied   struct{ Model, Effort string }
+			Effective struct {
+				Permissions struct{ DisableBypassPermissionsMode string }
+			}
+		}](r.Body)
+		if r.err() == nil {
+			t.settings.Model, t.settings.Effort = t.modelID(s.Applied.Model), s.Applied.Effort
+		}
+		if s.Effective.Permissions.DisableBypassPermissionsMode == "disable" {
+			t.bypassOffered, t.bypassArmed = false, false
+		}
+		then()
+	})
+}
+
+// modelID finds the option for a model's full name. Several can lead to one model, so the one
+// that was chosen comes first.
+func (t *translator) modelID(name string) string {
+	leadsTo := func(m modelInfo) bool { return m.Value == name || m.Resolved == name }
+	if slices.ContainsFunc(t.models, func(m modelInfo) bool { return m.Value == t.wanted.Model && leadsTo(m) }) {
+		return t.wanted.Model
+	}
+	if i := slices.IndexFunc(t.models, leadsTo); i >= 0 {
+		return t.models[i].Value
+	}
+	return name
+}
+
+// configure applies the model first, since the efforts and the auto mode depend on it.
+func (t *translator) configure(change agent.Settings, done func(error)) {
+	if change.Mode == agent.ModeBypass && !t.bypassArmed {
+		done(agent.ErrNeedsRestart)
+		return
+	}
+	var steps []func(then func(response))
+	if change.Model != "" {
+		steps = append(steps, func(then func(response)) {
+			t.call(object{"subtype": "set_model", "model": change.Model}, func(r response) {
+				if r.err() == nil {
+					t.wanted.Model = change.Model
+				}
+				then(r)
+			})
+		})
+	}
+	if change.Effort != "" {
+		steps = append(steps, func(then func(response)) {
+			t.call(object{"subtype": "apply_flag_settings", "settings": object{"effortLevel": change.Effort}}, then)
+		})
+	}
+	if change.Mode != "" {
+		steps = append(steps, func(then func(response)) { t.setMode(change.Mode, then) })
+	}
+	inOrder(steps, func(err error) {
+		t.refreshSettings(func() {
+			t.report(nil)
+			if err == nil && change.Effort != "" && t.settings.Effort != change.Effort {
+				err = fmt.Errorf("claude keeps the effort at %q: its environment or settings fix it", t.settings.Effort)
+			}
+			done(err)
+		})
+	})
+}
+
+// inOrder makes one request after another, up to the first that is refused.
+func inOrder(steps []func(then func(response)), done func(error)) {
+	if len(steps) == 0 {
+		done(nil)
+		return
+	}
+	steps[0](func(r response) {
+		if err := r.err(); err != nil {
+			done(err)
+			return
+		}
+		inOrder(steps[1:], done)
+	})
+}
