@@ -20,6 +20,7 @@ func text(id, text string, done bool) agent.Item {
 func TestAReplyIsItsTextItemsAndTheirFinalValuesWin(t *testing.T) {
 	scenario(t, func(t *testing.T, b *bench) {
 		b.say("go")
+		b.emit(text("broken", "taken back", false), text("broken", "", true))
 		b.emit(text("a", "", false), agent.Delta{ItemID: "a", Text: "Helo"}, text("empty", "", true),
 			agent.Item{ID: "t", Kind: agent.ItemThinking, Text: "hm", Done: true},
 			text("b", " two", false), agent.Delta{ItemID: "a", Text: "!"})
@@ -31,7 +32,7 @@ func TestAReplyIsItsTextItemsAndTheirFinalValuesWin(t *testing.T) {
 
 		want(t, b.messages(), "user: go", "agent: Hello!\n\n two more", "user: also", "agent: three")
 		want(t, each(b, store.KindItem, func(r store.Record, i Item) string { return fmt.Sprintf("%s%s %t", i.Kind, i.Status, r.Open) }),
-			"text false", "text false", "thinking false", "text false", "tool_callfailed false", "text false", "text false")
+			"text false", "text false", "text false", "thinking false", "text false", "tool_callfailed false", "text false", "text false")
 		if task := b.tasks()[0]; *task.ReplyID != 3 || len(task.Steered) != 1 || task.Steered[0] != 2 {
 			t.Errorf("task %+v", task)
 		}

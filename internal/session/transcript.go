@@ -189,10 +189,8 @@ func (s *Session) showItem(open *openItem, text string) {
 	}
 	open.record = add(s.w, store.Record{Kind: store.KindItem, Num: s.next(store.KindItem), Key: open.step, Open: true, Text: text}, open.item)
 	if r := open.reply; r != nil {
-		if r.parts = append(r.parts, open.record.Entry); len(r.parts) > 1 {
-			s.w.Append(r.message.Entry, partSeparator)
-		}
-		s.w.Append(r.message.Entry, text)
+		r.parts = append(r.parts, open.record.Entry)
+		s.grewBy(open, text)
 	}
 	if open.item.Kind == agent.ItemToolCall {
 		s.addToTimeline(open.record)
@@ -204,6 +202,9 @@ func (s *Session) grewBy(open *openItem, text string) {
 	switch r := open.reply; {
 	case r == nil || text == "":
 	case r.parts[len(r.parts)-1] == open.record.Entry:
+		if len(text) == len(open.record.Text) && r.message.Text != "" {
+			s.w.Append(r.message.Entry, partSeparator)
+		}
 		s.w.Append(r.message.Entry, text)
 	default:
 		s.rejoin(r)
@@ -211,9 +212,11 @@ func (s *Session) grewBy(open *openItem, text string) {
 }
 
 func (s *Session) rejoin(r *reply) {
-	texts := make([]string, len(r.parts))
-	for i, part := range r.parts {
-		texts[i] = part.Text
+	var texts []string
+	for _, part := range r.parts {
+		if part.Text != "" { // the agent took it back
+			texts = append(texts, part.Text)
+		}
 	}
 	s.w.SetText(r.message.Entry, strings.Join(texts, partSeparator))
 }
