@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/agentapi/agentapi/internal/lab"
@@ -34,7 +35,12 @@ func TestEveryAgentFollowsAScript(t *testing.T) {
 			cmd.Stdout, cmd.Stderr = &stdout, t.Output()
 			wait := start(t, cmd)
 
-			l.Model.AwaitHold("reply")
+			lab.Eventually(t, "the agent to ask for its reply, or exit", func() bool {
+				return l.Model.Holding("reply") || syscall.Kill(cmd.Process.Pid, 0) != nil
+			})
+			if !l.Model.Holding("reply") {
+				t.Fatalf("the agent exited early: %v\n%s", wait(), stdout.String())
+			}
 			if _, err := os.Stat(filepath.Join(l.Dir, "made")); err != nil {
 				t.Errorf("the scripted command did not run: %v", err)
 			}
@@ -44,4 +50,18 @@ func TestEveryAgentFollowsAScript(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestHeldReplyEndsWithTheAgent(t *testing.T) {
+	l := lab.New(t)
+	cmd := l.Command("claude", "-p", "[[say a]] [[hold forever]]")
+	start(t, cmd)
+	l.Model.AwaitHold("forever")
+	if requests := l.Model.Requests(); !strings.Contains(string(requests[len(requests)-1].Body), "hold forever") {
+		t.Error("the prompt was not recorded")
+	}
+	if err := cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	lab.Eventually(t, "the hold to end", func() bool { return !l.Model.Holding("forever") })
 }
