@@ -1,7 +1,6 @@
 // Package claude drives Claude Code through its stream-json protocol. See docs/agents/claude.md.
 //
-// A translator holds all that is known of the protocol and does no I/O. A conn joins one to a
-// process.
+// A translator holds all that is known of the protocol and does no I/O.
 package claude
 
 import (
@@ -14,7 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/agentapi/agentapi/internal/agent"
-	"github.com/agentapi/agentapi/internal/proc"
+	"github.com/agentapi/agentapi/internal/agent/stdio"
 )
 
 var errRootBypass = errors.New("claude refuses to bypass permissions as root: " +
@@ -63,11 +62,8 @@ func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, err
 		// Claude Code would take it for a title to search, or the path of a transcript.
 		return nil, fmt.Errorf("%w: %q is not a session ID", agent.ErrSessionGone, id)
 	}
-	process, err := proc.Start(launch.Spec(d.command.launch(id, launch.Resume != "", launch.Settings), protocolEnv...))
-	if err != nil {
-		return nil, err
-	}
-	c := newConn(process, launch.Emit, setup{
+	spec := launch.Spec(d.command.launch(id, launch.Resume != "", launch.Settings), protocolEnv...)
+	known := setup{
 		sessionID:     id,
 		resumed:       launch.Resume != "",
 		persistent:    d.Capabilities().Resume,
@@ -75,11 +71,10 @@ func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, err
 		bypassOffered: noBypass == nil,
 		bypassArmed:   d.command.has("--allow-dangerously-skip-permissions"),
 		loginCommand:  d.command.loginCommand(),
-	})
-	if err := c.handshake(ctx); err != nil {
-		return nil, err
 	}
-	return c, nil
+	return stdio.Start(ctx, "claude", spec, launch.Emit, func(link stdio.Link) stdio.Protocol {
+		return newTranslator(known, launch.Emit, link.Post)
+	})
 }
 
 // checkBypass says why Claude Code would exit if it were launched to bypass permissions.

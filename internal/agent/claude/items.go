@@ -38,7 +38,7 @@ type callUsage struct {
 // update lays the counts that are present over the earlier ones.
 func (s *step) update(stopReason string, usage json.RawMessage) {
 	s.stopReason = cmp.Or(stopReason, s.stopReason)
-	_ = json.Unmarshal(usage, &s.usage) // as in decode
+	_ = json.Unmarshal(usage, &s.usage) // as in agent.Decode
 }
 
 type toolCall struct {
@@ -199,7 +199,7 @@ func (t *translator) onToolResults(f *frame) {
 			}
 			continue
 		}
-		output := decode[content](b.Content)
+		output := agent.Decode[content](b.Content)
 		result := agent.Item{ToolUseID: b.ToolUseID, Text: output.text(), IsError: b.IsError, Truncated: f.truncated}
 		if !f.truncated { // a picture that was cut would still decode
 			result.Images = output.images()

@@ -79,7 +79,7 @@ func (t *translator) onRequest(f *frame) {
 	r := &request{wireID: f.RequestID, grants: map[string][]permission{}, Request: agent.Request{
 		ID: t.newID(), ToolName: asked.ToolName, ToolUseID: asked.ToolUseID, Input: asked.Input,
 	}}
-	switch input := decode[toolInput](asked.Input); {
+	switch input := agent.Decode[toolInput](asked.Input); {
 	case asked.ToolName == "AskUserQuestion" && len(input.Questions) > 0:
 		r.asQuestions(input)
 	case asked.ToolName == "ExitPlanMode":
@@ -95,7 +95,7 @@ func (t *translator) onRequest(f *frame) {
 }
 
 func (r *request) asQuestions(input toolInput) {
-	r.Kind, r.Title = agent.RequestQuestion, cmp.Or(excerpt(input.Questions[0].Question, maxRequestTitle), "Question")
+	r.Kind, r.Title = agent.RequestQuestion, cmp.Or(agent.Excerpt(input.Questions[0].Question, maxRequestTitle), "Question")
 	for i, q := range input.Questions {
 		r.Questions = append(r.Questions, agent.Question{
 			ID: fmt.Sprintf("q%d", i+1), Question: q.Question, Header: q.Header,
@@ -124,7 +124,7 @@ func (r *request) asApproval(asked toolRequest, input toolInput) {
 	r.Kind, r.Detail, r.Feedback = agent.RequestApproval, asked.Reason, true
 	// The title shows what would happen, not the model's own description of it.
 	r.Title = cmp.Or(asked.ToolName, "Tool")
-	if target := excerpt(cmp.Or(input.Command, input.FilePath, input.URL), maxRequestTitle); target != "" {
+	if target := agent.Excerpt(cmp.Or(input.Command, input.FilePath, input.URL), maxRequestTitle); target != "" {
 		r.Title += ": " + strings.ReplaceAll(target, "\n", " ⏎ ")
 	}
 	r.Options = []agent.Option{{ID: optionAllow, Label: "Allow", Kind: agent.OptionAllow}}
@@ -173,7 +173,7 @@ func (t *translator) withdraw(wireID string) {
 	}
 }
 
-func (t *translator) respond(id string, answer agent.Answer) error {
+func (t *translator) Respond(id string, answer agent.Answer) error {
 	// After an interrupt the withdrawal is on its way, and the agent would ignore the answer.
 	if t.turn == nil || t.turn.requests[id] == nil || t.turn.interrupted {
 		return agent.ErrNotPending
@@ -206,7 +206,7 @@ func (r *request) answered(answer agent.Answer) object {
 	for _, q := range r.Questions {
 		answers[q.Question] = strings.Join(answer.Answers[q.ID], ", ")
 	}
-	input := decode[object](r.Input)
+	input := agent.Decode[object](r.Input)
 	input["answers"] = answers
 	return input
 }

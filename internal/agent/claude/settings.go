@@ -45,16 +45,17 @@ func (a account) loggedOut() bool {
 	return a == account{Provider: "firstParty", TokenSource: "none"}
 }
 
-// handshake learns the settings in force, and makes sure of the mode that was asked for.
-func (t *translator) handshake(done func(error)) {
+// Handshake learns the settings in force, and makes sure of the mode that was asked for.
+func (t *translator) Handshake(done func(error)) {
 	finish := func() {
 		t.refreshSettings(func() {
 			t.ready = true
+			t.announce()
 			done(nil)
 		})
 	}
 	t.call(object{"subtype": "initialize"}, func(r response) {
-		g := decode[greeting](r.Body)
+		g := agent.Decode[greeting](r.Body)
 		t.models, t.cacheTTL = g.Models, g.Account.cacheTTL()
 		t.onMode(g.Mode)
 		switch mode := t.wanted.Mode; {
@@ -121,7 +122,7 @@ func (t *translator) onMode(name string) {
 func (t *translator) setMode(mode agent.Mode, then func(response)) {
 	t.call(object{"subtype": "set_permission_mode", "mode": modeNames[mode]}, func(r response) {
 		if r.err() == nil {
-			t.onMode(cmp.Or(decode[struct{ Mode string }](r.Body).Mode, modeNames[mode]))
+			t.onMode(cmp.Or(agent.Decode[struct{ Mode string }](r.Body).Mode, modeNames[mode]))
 		}
 		then(r)
 	})
@@ -130,7 +131,7 @@ func (t *translator) setMode(mode agent.Mode, then func(response)) {
 // refreshSettings asks for the model and effort in force.
 func (t *translator) refreshSettings(then func()) {
 	t.call(object{"subtype": "get_settings"}, func(r response) {
-		s := decode[struct {
+		s := agent.Decode[struct {
 			Applied   struct{ Model, Effort string }
 			Effective struct {
 				Permissions struct{ DisableBypassPermissionsMode string }
@@ -160,7 +161,7 @@ func (t *translator) modelID(name string) string {
 }
 
 // configure applies the model first, since the efforts and the auto mode depend on it.
-func (t *translator) configure(change agent.Settings, done func(error)) {
+func (t *translator) Configure(change agent.Settings, done func(error)) {
 	if change.Mode == agent.ModeBypass && !t.bypassArmed {
 		done(agent.ErrNeedsRestart)
 		return

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/agenttest"
+	"github.com/agentapi/agentapi/internal/agent/stdio"
 )
 
 const (
@@ -85,7 +86,7 @@ var standIns = map[string]func(*agenttest.Peer){
 	}),
 	"late": oneTurn(func(f fake) {
 		f.Write(says("m1", "one"), succeeded, asks("r"))
-		f.Write(says("m2", decode[struct{ Behavior string }](f.next().Response.Body).Behavior))
+		f.Write(says("m2", agent.Decode[struct{ Behavior string }](f.next().Response.Body).Behavior))
 	}),
 	"refuses": func(p *agenttest.Peer) {
 		p.Write("Please accept the terms")
@@ -122,7 +123,7 @@ func TestExitWhileAChildHoldsStdout(t *testing.T) {
 	run.Send("go")
 	contains(t, "reason", agenttest.Await[agent.Exited](run.Recorder, nil).Reason, "exit status 3: out of memory")
 	equal(t, "last item", run.Current().Items[0].Text, "last words")
-	equal(t, "Send", run.Conn.Send(t.Context(), agenttest.Prompt("more")), errEnded)
+	equal(t, "Send", run.Conn.Send(t.Context(), agenttest.Prompt("more")), stdio.ErrEnded)
 	equal(t, "Respond", run.Conn.Respond(t.Context(), "1", agent.Answer{}), agent.ErrNotPending)
 }
 
@@ -177,7 +178,7 @@ func TestAgentThatStopsReadingBlocksNobody(t *testing.T) {
 	configured := make(chan error)
 	go func() { configured <- run.Conn.Configure(t.Context(), agent.Settings{Model: "m"}) }()
 	run.Conn.Close(0)
-	if err := <-configured; !errors.Is(err, errEnded) {
+	if err := <-configured; !errors.Is(err, stdio.ErrEnded) {
 		t.Errorf("Configure: %v", err)
 	}
 	events := agenttest.All[agent.Event](run.Recorder)

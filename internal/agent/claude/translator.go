@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -63,8 +62,8 @@ func newTranslator(s setup, emit func(agent.Event), post func(any)) *translator 
 	}
 }
 
-func (t *translator) receive(data []byte, truncated bool) {
-	f := decode[frame](data)
+func (t *translator) Receive(data []byte, truncated bool) {
+	f := agent.Decode[frame](data)
 	f.truncated = truncated
 	switch f.Type {
 	case "control_request":
@@ -102,6 +101,8 @@ func (t *translator) receive(data []byte, truncated bool) {
 		t.onSystem(&f)
 	}
 }
+
+func (t *translator) Refusal() error { return t.refusal }
 
 func (t *translator) onSystem(f *frame) {
 	switch f.Subtype {
@@ -190,7 +191,7 @@ func (t *translator) askForTitle() {
 	id := t.sessionID
 	t.call(object{"subtype": "generate_session_title", "description": t.titleSource, "persist": true}, func(r response) {
 		if id == t.sessionID {
-			t.onTitle(decode[struct{ Title string }](r.Body).Title)
+			t.onTitle(agent.Decode[struct{ Title string }](r.Body).Title)
 		}
 	})
 }
@@ -200,15 +201,4 @@ func (t *translator) onTitle(title string) {
 		t.titled = true
 		t.emit(agent.Titled{Title: title})
 	}
-}
-
-// excerpt returns at most limit characters of text, and marks a cut.
-func excerpt(text string, limit int) string {
-	text = strings.TrimSpace(text)
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
 }

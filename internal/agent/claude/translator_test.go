@@ -73,7 +73,7 @@ type bench struct {
 func newBench(t agenttest.T) *bench {
 	b := &bench{Recorder: agenttest.NewRecorder(t)}
 	b.translator = newTranslator(setup{sessionID: "s", persistent: true}, b.Emit, func(frame any) {
-		b.posted = append(b.posted, decode[sent]([]byte(agenttest.JSON(frame))))
+		b.posted = append(b.posted, agent.Decode[sent]([]byte(agenttest.JSON(frame))))
 	})
 	b.ready = true
 	return b
@@ -81,13 +81,13 @@ func newBench(t agenttest.T) *bench {
 
 func (b *bench) feed(lines ...string) {
 	for _, line := range lines {
-		b.receive([]byte(line), false)
+		b.Receive([]byte(line), false)
 	}
 }
 
 func (b *bench) send(id string) error {
 	b.Expect(id)
-	return b.prompt(agent.Prompt{ID: id, Text: "do the whole job"})
+	return b.Send(agent.Prompt{ID: id, Text: "do the whole job"})
 }
 
 func (b *bench) ends() int { return len(agenttest.All[agent.TurnEnded](b.Recorder)) }
@@ -120,7 +120,7 @@ func TestInterruptThatComesTooLateCancelsNothing(t *testing.T) {
 	b := newBench(t)
 	must(t, b.send("p"))
 	b.feed(running, lifecycle("p", "started"), says("m", "all"))
-	b.interrupt()
+	_ = b.Interrupt()
 	equal(t, "steering", b.steer(agent.Prompt{ID: "s"}), agent.ErrNoTurn)
 	b.feed(succeeded, lifecycle("p", "completed"), idle)
 	completed(t, b.AwaitTurnEnd(), "all")
@@ -168,7 +168,7 @@ func TestSubagentMayReportBeforeItsLaunchIsNoted(t *testing.T) {
 func TestWorkThatBeginsDuringCompactIsATurn(t *testing.T) {
 	b := newBench(t)
 	var outcome error
-	b.compact(func(err error) { outcome = err })
+	b.Compact(func(err error) { outcome = err })
 	id := b.posted[0].UUID
 	b.feed(running, begins("m"), says("m", "woke"), succeeded,
 		fmt.Sprintf(`{"type":"result","result":"Too little.","user_message_uuids":[%q]}`, id), lifecycle(id, "completed"), idle)
@@ -178,14 +178,14 @@ func TestWorkThatBeginsDuringCompactIsATurn(t *testing.T) {
 
 func TestOversizeRequestSaysSoAndIsAllowedUnchanged(t *testing.T) {
 	b := newBench(t)
-	b.receive([]byte(asks("r")), true)
+	b.Receive([]byte(asks("r")), true)
 	request := b.AwaitRequest()
 	equal(t, "title", request.Title, "Bash: a ⏎ b")
 	contains(t, "detail", request.Detail, "too large")
-	must(t, b.respond(request.ID, agent.Answer{OptionID: "allow"}))
+	must(t, b.Respond(request.ID, agent.Answer{OptionID: "allow"}))
 	equal(t, "reply", string(b.posted[0].Response.Body), `{"behavior":"allow"}`)
 
-	b.receive([]byte("{}"), true)
+	b.Receive([]byte("{}"), true)
 	contains(t, "notice", agenttest.Await[agent.Notice](b.Recorder, nil).Message, "skipped")
 }
 
@@ -193,7 +193,7 @@ func TestStartFailsIfBypassCannotBeLeft(t *testing.T) {
 	b := newBench(t)
 	b.ready, b.wanted.Mode = false, agent.ModeAuto
 	var outcome error
-	b.handshake(func(err error) { outcome = err })
+	b.Handshake(func(err error) { outcome = err })
 	b.feed(success(b.posted[0].RequestID, `{"current_permission_mode":"bypassPermissions"}`))
 	b.feed(fmt.Sprintf(`{"type":"control_response","response":{"subtype":"error","request_id":%q,"error":"unavailable"}}`, b.posted[1].RequestID))
 	errorHas(t, outcome, "cannot leave the bypass mode")
@@ -252,7 +252,7 @@ func TestTurnsEndOnceAndLast(t *testing.T) {
 		}
 		weRead := func(t *rapid.T) {
 			for range min(len(pipe), 3) {
-				if f := decode[frame]([]byte(pipe[0])); f.State == "completed" || f.State == "cancelled" {
+				if f := agent.Decode[frame]([]byte(pipe[0])); f.State == "completed" || f.State == "cancelled" {
 					delete(owed, f.CommandUUID)
 				}
 				before := b.ends()
@@ -276,7 +276,7 @@ func TestTurnsEndOnceAndLast(t *testing.T) {
 					prompts, owed[id] = prompts+1, true
 				}
 			},
-			"interrupt":   func(*rapid.T) { b.interrupt() },
+			"interrupt":   func(*rapid.T) { _ = b.Interrupt() },
 			"agent wakes": func(*rapid.T) { wake(); pipe = append(pipe, says(newID(), "y"), succeeded) },
 			"agent reads": agentReads, "agent works": agentWorks, "we read": weRead,
 		})
@@ -320,18 +320,18 @@ func FuzzTranslator(f *testing.F) {
 			id := fmt.Sprint("p", i)
 			switch {
 			case json.Valid([]byte(line)):
-				b.receive([]byte(line), len(line)%7 == 0)
+				b.Receive([]byte(line), len(line)%7 == 0)
 			case line == "send" && (b.turn == nil || b.turn.promptID == ""):
 				must(t, b.send(id))
 			case line == "steer":
 				_ = b.steer(agent.Prompt{ID: id}) // there may be no turn
 			case line == "interrupt":
-				b.interrupt()
+				_ = b.Interrupt()
 			case line == "compact":
-				b.compact(func(error) {})
+				b.Compact(func(error) {})
 			case line == "respond":
 				for _, opened := range agenttest.All[agent.RequestOpened](b.Recorder) {
-					_ = b.respond(opened.Request.ID, agent.Answer{OptionID: "allow", Text: "note"}) // it may be closed
+					_ = b.Respond(opened.Request.ID, agent.Answer{OptionID: "allow", Text: "note"}) // it may be closed
 				}
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -53,7 +52,7 @@ func (t *translator) working() *turn {
 	return t.turn
 }
 
-func (t *translator) prompt(p agent.Prompt) error {
+func (t *translator) Send(p agent.Prompt) error {
 	if t.turn == nil {
 		t.turn = newTurn()
 	}
@@ -61,10 +60,12 @@ func (t *translator) prompt(p agent.Prompt) error {
 		return errWorking
 	}
 	t.turn.promptID, t.turn.interrupted, t.turn.cancelled = p.ID, false, false
-	t.titleSource = excerpt(p.Text, maxTitleSource)
+	t.titleSource = agent.Excerpt(p.Text, maxTitleSource)
 	t.say(p)
 	return nil
 }
+
+func (t *translator) Steer(p agent.Prompt, done func(error)) { done(t.steer(p)) }
 
 func (t *translator) steer(p agent.Prompt) error {
 	// After an interrupt the turn is as good as over, and the prompt deserves one of its own.
@@ -82,14 +83,15 @@ func (t *translator) say(p agent.Prompt) {
 	t.post(userFrame(p))
 }
 
-func (t *translator) interrupt() {
+func (t *translator) Interrupt() error {
 	if t.turn != nil {
 		t.turn.interrupted = true
 		t.call(object{"subtype": "interrupt", "cancel_queued": true}, nil)
 	}
+	return nil
 }
 
-func (t *translator) compact(done func(error)) {
+func (t *translator) Compact(done func(error)) {
 	if t.turn != nil || t.compaction != nil {
 		done(errWorking)
 		return
@@ -232,7 +234,7 @@ func (t *translator) failureOf(result, note *frame) *agent.Failure {
 	case note.Error == "authentication_failed":
 		failure.Kind, failure.LoginCommand = agent.FailureLogin, t.loginCommand
 	case result.APIError == "usage_limit_reached":
-		failure.Kind, failure.ResetsAt = agent.FailureLimit, unixTime(note.APIErrorParams.RateLimit.ResetsAt)
+		failure.Kind, failure.ResetsAt = agent.FailureLimit, agent.UnixTime(note.APIErrorParams.RateLimit.ResetsAt)
 	case note.Error != "" || result.TerminalReason == "api_error":
 		failure.Kind = agent.FailureProvider
 	}
@@ -254,10 +256,3 @@ func startupError(f *frame) error {
 }
 
 func resultText(f *frame) string { return cmp.Or(f.Result, strings.Join(f.Errors, "; ")) }
-
-func unixTime(seconds float64) time.Time {
-	if seconds <= 0 {
-		return time.Time{}
-	}
-	return time.Unix(int64(seconds), 0)
-}

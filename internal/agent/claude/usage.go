@@ -46,7 +46,7 @@ func (t *translator) onRateLimits(info rateLimitInfo) {
 	var limits []agent.RateLimit
 	for _, id := range slices.Sorted(maps.Keys(windows)) {
 		w := windows[id]
-		limit := agent.RateLimit{ID: id, Label: cmp.Or(windowLabels[id], strings.ReplaceAll(id, "_", " ")), ResetsAt: unixTime(w.ResetsAt)}
+		limit := agent.RateLimit{ID: id, Label: cmp.Or(windowLabels[id], strings.ReplaceAll(id, "_", " ")), ResetsAt: agent.UnixTime(w.ResetsAt)}
 		if w.Utilization != nil {
 			limit.UsedPercent = new(math.Round(min(max(*w.Utilization, 0), 1)*1000) / 10)
 		}
@@ -63,7 +63,7 @@ func (t *translator) onRateLimits(info rateLimitInfo) {
 func (t *translator) refreshContext(then func()) {
 	// Any other detail makes dozens of API calls to count tokens.
 	t.call(object{"subtype": "get_context_usage", "detail": "summary"}, func(r response) {
-		if c := decode[struct{ TotalTokens, MaxTokens int }](r.Body); c.MaxTokens > 0 {
+		if c := agent.Decode[struct{ TotalTokens, MaxTokens int }](r.Body); c.MaxTokens > 0 {
 			t.emit(agent.UsageChanged{Usage: agent.Usage{Context: &agent.ContextUsage{Used: c.TotalTokens, Size: c.MaxTokens}}})
 		}
 		then()

@@ -138,9 +138,9 @@ type content []block
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
-		*c = content{{Type: "text", Text: decode[string](data)}}
+		*c = content{{Type: "text", Text: agent.Decode[string](data)}}
 	} else {
-		*c = decode[[]block](data)
+		*c = agent.Decode[[]block](data)
 	}
 	return nil
 }
@@ -169,13 +169,6 @@ func (c content) images() []agent.Image {
 		}
 	}
 	return images
-}
-
-// decode reads what fits. Frames give one name several types (a tool_use_result can be a string),
-// and Unmarshal skips such a field and fills the rest.
-func decode[T any](data []byte) (v T) {
-	_ = json.Unmarshal(data, &v)
-	return v
 }
 
 func userFrame(prompt agent.Prompt) object {
