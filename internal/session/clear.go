@@ -10,17 +10,21 @@ import (
 // Clear removes the conversation and the queue, and returns how many messages that was. With
 // newAgent it also replaces the agent with one that remembers nothing; settings are kept.
 func (s *Session) Clear(ctx context.Context, newAgent bool) (int64, error) {
-	return ask(ctx, s, func(reply func(int64, error)) {
+	var count int64
+	err := s.change(ctx, func() error {
 		switch {
 		case s.onRestarted != nil:
-			reply(0, refuse(ErrConflict, "the agent is restarting; try again shortly"))
+			return refuse(ErrConflict, "the agent is restarting; try again shortly")
 		case !newAgent && (s.working() || len(s.requests) > 0):
-			reply(0, refuse(ErrConflict, "the agent is working: interrupt it first, or clear with a new session"))
-		default:
-			count := s.state.Next[store.KindMessage]
-			reply(count, s.clear(newAgent))
+			return refuse(ErrConflict, "the agent is working: interrupt it first, or clear with a new session")
 		}
+		count = s.state.Next[store.KindMessage]
+		return s.clear(newAgent)
 	})
+	if err != nil {
+		return 0, err
+	}
+	return count, nil
 }
 
 func (s *Session) clear(newAgent bool) error {
@@ -43,7 +47,8 @@ func (s *Session) clear(newAgent bool) error {
 		return nil
 	}
 
-	s.state.Prompted, s.state.Resumable, s.state.AgentSessionID, s.state.Title = false, false, "", ""
+	s.state.Prompted, s.state.HasContext, s.state.Resumable = false, false, false
+	s.state.AgentSessionID, s.state.Title = "", ""
 	s.usage = agent.Usage{RateLimits: s.usage.RateLimits}
 	s.updateFirst, s.restored = s.config.Update != nil, false
 	if s.run != nil {
@@ -66,7 +71,13 @@ func newTranscript(conversation int) transcript {
 func (s *Session) SetInitialPrompt(text string) {
 	s.post(func() {
 		s.config.InitialPrompt = text
-		if !s.restored && !s.closing && text != "" {
+		if s.restored || s.closing {
+			return
+		}
+		if s.run == nil && s.failures == 0 {
+			s.start()
+		}
+		if text != "" {
 			s.submitOwn(text)
 		}
 	})

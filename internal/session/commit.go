@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -25,7 +26,21 @@ type commits struct {
 	onceSaved []func()
 }
 
+// settle ends a batch of inputs. Only now does the next message leave the queue, so that an exit,
+// a shutdown or a failing disk in the same batch cannot use it up.
 func (s *Session) settle() {
+	s.flush()
+	for s.saveErr == nil && s.due() {
+		s.apply(s.dispatch)
+		s.flush()
+	}
+	if s.saveErr == nil {
+		runAll(&s.onceSaved)
+	}
+	runAll(&s.answers)
+}
+
+func (s *Session) flush() {
 	some, urgent := s.w.Unsaved()
 	if s.saveErr == nil && (urgent || s.stateDirty) {
 		s.commit()
@@ -35,10 +50,22 @@ func (s *Session) settle() {
 			s.saveTimer.set(s, appendDelay, s.saveSoon)
 		}
 	}
-	if s.saveErr == nil {
-		runAll(&s.onceSaved)
+}
+
+// change is do for a command that is of use only if a crash cannot undo it.
+func (s *Session) change(ctx context.Context, command func() error) error {
+	var unsaved error
+	err := s.do(ctx, func() error {
+		if s.saveErr != nil {
+			return storageError(s.saveErr)
+		}
+		s.answers = append(s.answers, func() { unsaved = s.saveErr })
+		return command()
+	})
+	if err == nil && unsaved != nil {
+		return refuse(ErrStorage, "the change is made but not stored, so a restart may undo it: %v", unsaved)
 	}
-	runAll(&s.answers)
+	return err
 }
 
 func (s *Session) saveSoon() { s.stateDirty = true }

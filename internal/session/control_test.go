@@ -159,3 +159,25 @@ func TestOnlyANewConversationUpdatesTheAgentAndGetsTheInitialPrompt(t *testing.T
 		b.setup.Update = func(context.Context) error { updates++; return errors.New("offline") }
 	})
 }
+
+func TestStoredSettingsCannotKeepTheAgentFromStartingForEver(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		b.set(agent.Settings{Mode: agent.ModePlan, Model: "small"})
+		for range maxIdleFailures {
+			b.startErrs = append(b.startErrs, errors.New("no such model"))
+		}
+		b.kill()
+		b.pass(time.Minute)
+		want(t, []agent.Settings{b.now().Settings}, agent.Settings{Mode: agent.ModePlan, Model: "big"})
+	})
+}
+
+func TestALatePromptStillGoesFirst(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		b.say("posted")
+		b.SetInitialPrompt("piped")
+		synctest.Wait()
+		b.finish()
+		want(t, b.received, "piped", "posted")
+	}, func(b *bench) { b.setup.PromptFollows = true })
+}

@@ -5,7 +5,8 @@ import (
 	"fmt"
 )
 
-// The kinds of refusal. Every error from a command wraps one, and has changed nothing.
+// The kinds of refusal. Every error from a command wraps one, and has changed nothing unless it
+// says so.
 var (
 	ErrInvalid  = errors.New("invalid")
 	ErrNotFound = errors.New("not found")

@@ -58,7 +58,7 @@ func (s *Session) receive(r *run, event agent.Event) {
 
 func (s *Session) identified(e agent.Identified) {
 	if s.state.Resumable && e.ID != s.state.AgentSessionID {
-		s.state.AgentSessionID, s.state.Title = e.ID, ""
+		s.state.AgentSessionID, s.state.Title, s.state.HasContext = e.ID, "", false
 		s.usage.Context, s.usage.PromptCache = nil, nil
 		if s.state.Next[store.KindMessage] > 0 {
 			s.putItem(agent.Item{ID: "switch " + e.ID, Kind: agent.ItemSystem, Text: "session switched", Done: true})

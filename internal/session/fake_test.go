@@ -266,9 +266,8 @@ func (b *bench) notices() []string {
 }
 
 func (b *bench) queued() (texts []string) {
-	queue, err := b.Queue()
-	b.must(err)
-	for _, q := range queue {
+	for q, err := range b.Queue() {
+		b.must(err)
 		texts = append(texts, q.Content)
 	}
 	return texts

@@ -62,7 +62,7 @@ func (s *Session) continueTask() {
 }
 
 func (s *Session) changeLimit(ctx context.Context, change func(LimitStop) error) error {
-	return s.do(ctx, func() error {
+	return s.change(ctx, func() error {
 		if s.state.Limit == nil {
 			return refuse(ErrConflict, "no usage limit has stopped the agent")
 		}

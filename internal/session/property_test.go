@@ -41,8 +41,12 @@ func TestMessagesRunOnceAndTasksTellTheTruth(t *testing.T) {
 				b.finish()
 			}
 			pickQueued := func(t *rapid.T) Queued {
-				queue, err := b.Queue()
-				if b.must(err); len(queue) == 0 {
+				var queue []Queued
+				for q, err := range b.Queue() {
+					b.must(err)
+					queue = append(queue, q)
+				}
+				if len(queue) == 0 {
 					t.Skip("the queue is empty")
 				}
 				return rapid.SampledFrom(queue).Draw(t, "queued")

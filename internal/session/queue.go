@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -11,63 +12,101 @@ import (
 	"github.com/agentapi/agentapi/internal/store"
 )
 
-// MaxQueue is how many messages may wait in one session.
-const MaxQueue = 1000
+// How many messages, and how much text, may wait in one session.
+const (
+	MaxQueue      = 1000
+	MaxQueueBytes = 128 << 20
+)
 
 // waiting is a place in the queue. The message's text stays on disk until it is needed.
-type waiting struct{ queueID, receipt int64 }
+type waiting struct {
+	queueID, receipt int64
+	size             int
+	ahead            bool
+}
+
+func waitingOf(r *held[receipt]) waiting {
+	return waiting{queueID: r.value.QueueID, receipt: r.Num, size: len(r.Text)}
+}
 
 // Queued is a message that waits for the agent.
 type Queued struct {
-	ID      int64     `json:"id"`
-	TaskKey string    `json:"task_key"`
-	Content string    `json:"content"`
-	Time    time.Time `json:"time"`
+	ID        int64     `json:"id"`
+	TaskKey   string    `json:"task_key"`
+	Content   string    `json:"content"`
+	Time      time.Time `json:"time"`
+	Truncated bool      `json:"truncated,omitempty" doc:"Only in a stream of deltas: content is just the start."`
 }
 
-// Queue lists the waiting messages, next first.
-func (s *Session) Queue() ([]Queued, error) {
-	queue := []Queued{}
-	record, found, err := s.log.At(store.KindQueue, 0)
-	if !found {
-		return queue, err
-	}
-	order, err := Decode[queueOrder](record)
-	if err != nil {
-		return nil, err
-	}
-	for _, num := range order.Receipts {
-		record, _, err := s.log.At(store.KindReceipt, num)
+// Queue yields the waiting messages, next first.
+func (s *Session) Queue() iter.Seq2[Queued, error] {
+	return func(yield func(Queued, error) bool) {
+		var order queueOrder
+		record, found, err := s.log.At(store.KindQueue, 0)
+		if found {
+			order, err = Decode[queueOrder](record)
+		}
+		for _, num := range order.Receipts {
+			var r receipt
+			if record, _, err = s.log.At(store.KindReceipt, num); err == nil {
+				r, err = Decode[receipt](record)
+			}
+			if err != nil {
+				break
+			}
+			// One that is not open left the queue a moment ago.
+			if record.Open && !yield(Queued{ID: r.QueueID, TaskKey: record.Key, Content: record.Text, Time: r.Time}, nil) {
+				return
+			}
+		}
 		if err != nil {
-			return nil, err
+			yield(Queued{}, err)
 		}
-		if !record.Open { // it left the queue a moment ago
-			continue
-		}
-		r, err := Decode[receipt](record)
-		if err != nil {
-			return nil, err
-		}
-		queue = append(queue, Queued{ID: r.QueueID, TaskKey: record.Key, Content: record.Text, Time: r.Time})
 	}
-	return queue, nil
 }
 
+// idle says whether the agent could take a message now.
 func (s *Session) idle() bool { return s.up() && !s.working() && !s.closing }
 
-// dispatch sends the next message if the agent can take it.
+// due says whether the head of the queue should go to the agent now.
+func (s *Session) due() bool {
+	return len(s.queue) > 0 && s.idle() && s.state.Limit == nil && s.login == nil
+}
+
 func (s *Session) dispatch() {
-	for len(s.queue) > 0 && s.idle() && s.state.Limit == nil && s.login == nil {
-		r, err := s.take(0)
-		if err == nil {
-			s.send(r)
-			return
-		}
-		// Its receipt stays open, so the next start finds it again.
-		s.notify(agent.LevelError, "A queued message cannot be read, and is left for the next start: "+err.Error())
-		s.queue = s.queue[1:]
-		s.saveOrder()
+	r, err := s.take(0)
+	if err == nil {
+		s.send(r)
+		return
 	}
+	// Its receipt stays open, so the next start finds it again.
+	s.notify(agent.LevelError, "A queued message cannot be read, and is left for the next start: "+err.Error())
+	s.queue = s.queue[1:]
+	s.saveOrder()
+}
+
+// roomFor refuses more messages or bytes than the queue can take.
+func (s *Session) roomFor(messages, bytes int) error {
+	for _, w := range s.queue {
+		bytes += w.size
+	}
+	switch {
+	case len(s.queue)+messages > MaxQueue:
+		return refuse(ErrQueueFull, "the queue is at its limit of %d messages; wait, or remove some", MaxQueue)
+	case bytes > MaxQueueBytes:
+		return refuse(ErrQueueFull, "the queue is at its limit of %d MiB of text; wait, or remove some", MaxQueueBytes>>20)
+	}
+	return nil
+}
+
+// enqueueAhead puts a message before all but those put ahead earlier, and those given.
+func (s *Session) enqueueAhead(r *held[receipt], after ...waiting) {
+	position := slices.IndexFunc(s.queue, func(w waiting) bool { return !w.ahead && !slices.Contains(after, w) })
+	if position < 0 {
+		position = len(s.queue)
+	}
+	s.enqueue(r, position)
+	s.queue[position].ahead = len(after) == 0
 }
 
 func (s *Session) numberInQueue(r *held[receipt]) {
@@ -80,7 +119,7 @@ func (s *Session) numberInQueue(r *held[receipt]) {
 
 func (s *Session) enqueue(r *held[receipt], position int) {
 	s.numberInQueue(r)
-	s.queue = slices.Insert(s.queue, position, waiting{r.value.QueueID, r.Num})
+	s.queue = slices.Insert(s.queue, position, waitingOf(r))
 	s.saveOrder()
 	if !s.closing {
 		s.wake()
@@ -139,14 +178,18 @@ func (s *Session) EditQueued(ctx context.Context, id int64, text string) error {
 	if text = strings.TrimSpace(text); text == "" {
 		return refuse(ErrInvalid, "the message is blank")
 	}
-	return s.do(ctx, func() error {
+	return s.change(ctx, func() error {
 		position := s.position(id)
 		if position < 0 {
 			return notQueued(id)
 		}
+		if err := s.roomFor(0, len(text)-s.queue[position].size); err != nil {
+			return err
+		}
 		r, err := s.peek(position)
 		if err == nil {
 			s.w.Rewrite(r.Entry, text)
+			s.queue[position].size = len(text)
 			s.saveOrder()
 		}
 		return err
@@ -155,7 +198,7 @@ func (s *Session) EditQueued(ctx context.Context, id int64, text string) error {
 
 // RemoveQueued takes a message out of the queue.
 func (s *Session) RemoveQueued(ctx context.Context, id int64) error {
-	return s.do(ctx, func() error {
+	return s.change(ctx, func() error {
 		position := s.position(id)
 		if position < 0 {
 			return notQueued(id)
@@ -166,7 +209,7 @@ func (s *Session) RemoveQueued(ctx context.Context, id int64) error {
 
 // ReorderQueue puts the queue in the order of ids, which must name each message once.
 func (s *Session) ReorderQueue(ctx context.Context, ids []int64) error {
-	return s.do(ctx, func() error {
+	return s.change(ctx, func() error {
 		rest := slices.Clone(s.queue)
 		var queue []waiting
 		for _, id := range ids {
@@ -199,6 +242,7 @@ func (s *Session) SteerQueued(ctx context.Context, id int64) error {
 		case !s.canSteer():
 			reply(noTurn)
 		default:
+			before := slices.Clone(s.queue[:position])
 			r, err := s.take(position)
 			if err != nil {
 				reply(err)
@@ -206,6 +250,7 @@ func (s *Session) SteerQueued(ctx context.Context, id int64) error {
 			}
 			s.steer(r, func(err error) {
 				if errors.Is(err, agent.ErrNoTurn) {
+					s.enqueueAhead(r, before...)
 					err = noTurn
 				}
 				reply(err)

@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/agentapi/agentapi/internal/store"
 )
+
+// promptPatience is short because a parent may hold our input open and never write.
+const promptPatience = time.Second
 
 // open loads or creates a session, and starts its owner and its agent.
 func open(db *store.Store, id string, config Config) (*Session, error) {
@@ -38,7 +42,11 @@ func open(db *store.Store, id string, config Config) (*Session, error) {
 		return nil, fmt.Errorf("cannot write the store: %w", err)
 	}
 	s.apply(func() {
-		s.start()
+		if config.PromptFollows && !s.restored {
+			s.restartTimer.set(s, promptPatience, s.start)
+		} else {
+			s.start()
+		}
 		s.setLimit(s.state.Limit)
 		s.promptInitially()
 	})
@@ -97,7 +105,7 @@ func (s *Session) restoreQueue() error {
 			return
 		}
 		s.numberInQueue(r)
-		s.queue = append(s.queue, waiting{r.value.QueueID, r.Num})
+		s.queue = append(s.queue, waitingOf(r))
 	})
 	// A message accepted just before the crash has no rank yet, and so comes last.
 	slices.SortStableFunc(s.queue, func(a, b waiting) int { return cmp.Compare(rank[a.receipt], rank[b.receipt]) })

@@ -4,6 +4,7 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,8 @@ type Config struct {
 	Mode agent.Mode
 	// InitialPrompt opens each new conversation.
 	InitialPrompt string
+	// PromptFollows says that SetInitialPrompt may bring it. The agent's start waits a little.
+	PromptFollows bool
 	// AutoContinue goes on with a task once the usage limit that stopped it resets.
 	AutoContinue bool
 	// Update, if set, updates the agent before a new conversation restarts it.
@@ -45,7 +48,9 @@ type state struct {
 	LastQueueID int64                `json:"last_queue_id"`
 	Turn        int64                `json:"turn"`
 	// Prompted is set once this conversation has accepted a message.
-	Prompted       bool   `json:"prompted,omitempty"`
+	Prompted bool `json:"prompted,omitempty"`
+	// HasContext is set once the agent's own conversation has had one.
+	HasContext     bool   `json:"has_context,omitempty"`
 	Title          string `json:"title,omitempty"`
 	AgentSessionID string `json:"agent_session_id,omitempty"`
 	Resumable      bool   `json:"resumable,omitempty"`
@@ -133,14 +138,15 @@ func (s *Session) own() {
 	for _, t := range []*timer{&s.limitTimer, &s.restartTimer, &s.saveTimer} {
 		t.stop()
 	}
-	s.closeErr = s.w.Close(encode(s.state))
+	if err := s.w.Close(encode(s.state)); err != nil {
+		s.closeErr = fmt.Errorf("the latest changes were not saved to the state file: %w", err)
+	}
 	close(s.done)
 }
 
-// apply is the one door to the state: every input is followed by the same consequences.
+// apply is the one door to the state: after every input the status is recorded.
 func (s *Session) apply(input func()) {
 	input()
-	s.dispatch()
 	s.recordStatus()
 }
 

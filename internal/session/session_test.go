@@ -238,10 +238,12 @@ func TestAFullDiskRefusesNewWorkAndLosesNothing(t *testing.T) {
 		b.emit(text("a", "done", true))
 		b.finish()
 		b.pass(time.Minute)
-		messages, received := b.messages(), b.received
+		messages, received, busy, removal := b.messages(), b.received, b.now().Busy, b.RemoveQueued(ctx, 1)
 		restore()
 		wantRefusal(t, err, ErrStorage)
-		want(t, messages, "user: one", "agent: done", "user: two")
+		want(t, messages, "user: one", "agent: done")
+		wantRefusal(t, removal, ErrStorage)
+		want(t, []bool{busy}, true)
 		want(t, received, "one")
 
 		b.pass(retryDelay)
@@ -285,6 +287,87 @@ func TestSessionsOfOneStoreKeepApart(t *testing.T) {
 		want(t, other.messages(), "user: two")
 		if found, err := b.manager.Get(other.ID()); found != other.Session {
 			t.Errorf("Get gave %v", err)
+		}
+	})
+}
+
+// together makes the owner take all that f causes as one batch.
+func (b *bench) together(f func()) {
+	release := make(chan struct{})
+	b.post(func() { <-release })
+	f()
+	synctest.Wait()
+	close(release)
+	synctest.Wait()
+}
+
+func TestAnExitOrAShutdownAtTheEndOfATurnSparesTheNextMessage(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		for _, text := range []string{"one", "two", "three"} {
+			b.say(text)
+		}
+		b.together(func() { b.finish(); b.conn.exit("boom") })
+		b.pass(firstBackoff)
+		b.together(func() { b.finish(); b.post(b.shutDown) })
+		b.close()
+		b.open()
+		want(t, b.received, "one", "two", "three")
+		want(t, b.outcomes(), Completed, Completed, "")
+	})
+}
+
+func TestSteersThatMissTheirTurnKeepTheirOrder(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		for _, text := range []string{"running", "first", "second"} {
+			b.say(text)
+		}
+		b.steerErr = agent.ErrNoTurn
+		b.together(func() {
+			for _, text := range []string{"a", "b"} {
+				go func() { _, _ = b.Submit(ctx, Submission{Text: text, Dispatch: DispatchSteer}) }()
+				synctest.Wait()
+			}
+			go func() { _ = b.SteerQueued(ctx, 2) }()
+		})
+		want(t, append(b.received, b.queued()...), "running", "a", "b", "first", "second")
+	})
+}
+
+func TestEveryTaskKeyLeadsSomewhere(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		running, removed, steered, waiting := b.say("a"), b.say("b"), b.say("c"), b.say("d")
+		b.must(b.RemoveQueued(ctx, 1))
+		b.must(b.SteerQueued(ctx, 2))
+		var found []Progress
+		for _, a := range []Accepted{removed, waiting, steered} {
+			progress, err := b.Find(a.TaskKey)
+			b.must(err)
+			found = append(found, progress)
+		}
+		want(t, found[:2], Progress{Removed: true}, Progress{Queued: true})
+		want(t, []string{found[2].Task.Key}, running.TaskKey)
+	})
+}
+
+func TestTextAfterTheEndOfATurnJoinsItsReply(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		b.say("go")
+		b.emit(text("a", "reply", true))
+		b.finish()
+		b.emit(text("b", "late", false), text("b", "later", true))
+		b.say("next")
+		want(t, b.messages(), "user: go", "agent: reply\n\nlater", "user: next")
+	})
+}
+
+func TestARestartThatCannotResumeSaysSo(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		b.say("go")
+		b.emit(agent.Identified{ID: "theirs"})
+		b.kill()
+		b.kill()
+		if notices := b.notices(); len(notices) != 1 || !strings.Contains(notices[0], "without the earlier context") {
+			t.Errorf("notices %q", notices)
 		}
 	})
 }

@@ -73,7 +73,7 @@ func (s *Session) restartWith(change agent.Settings, done func(error)) {
 	case s.working():
 		done(refuse(ErrConflict, "the agent must restart to take this setting; try again when its turn is over"))
 		return
-	case !s.state.Resumable && s.state.Prompted:
+	case !s.state.Resumable && s.state.HasContext:
 		done(refuse(ErrConflict, "the agent must restart to take this setting, and would forget the conversation"))
 		return
 	}
@@ -110,4 +110,17 @@ func (s *Session) Compact(ctx context.Context) error {
 			})
 		}
 	})
+}
+
+// dropChoices gives an agent that keeps failing to start a try without the stored settings, which
+// nobody could change otherwise. A mode stays unless dropping it can only narrow the policy.
+func (s *Session) dropChoices() {
+	kept := agent.Settings{}
+	if s.state.Chosen.Mode != agent.ModeBypass {
+		kept.Mode = s.state.Chosen.Mode
+	}
+	if kept != s.state.Chosen {
+		s.state.Chosen = kept
+		s.notify(agent.LevelWarning, "The agent keeps failing to start, so it is tried without the settings chosen earlier.")
+	}
 }

@@ -52,7 +52,7 @@ func (s *Session) lifecycle() Lifecycle {
 		return Exited
 	case !s.up():
 		return s.downAs
-	case s.working():
+	case s.working() || s.due():
 		return Running
 	}
 	return Ready

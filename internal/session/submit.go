@@ -82,15 +82,17 @@ func accepted(r *held[receipt]) Accepted {
 func (s *Session) submit(m Submission, key, digest string, reply func(Accepted, error)) {
 	steer := m.Dispatch == DispatchSteer && s.canSteer()
 	interrupt := m.Dispatch == DispatchInterrupt && s.turn != nil
-	switch {
+	// Only a limit or a login holds the queue of an idle agent, and the user knows better.
+	direct := s.idle() && !s.due()
+	switch full := s.roomFor(1, len(m.Text)); {
 	case steer && !s.capabilities.Steer:
 		reply(Accepted{}, s.cannot("be steered"))
 		return
 	case interrupt && !s.capabilities.Interrupt:
 		reply(Accepted{}, s.cannot("be interrupted"))
 		return
-	case len(s.queue) >= MaxQueue && !steer && !s.idle():
-		reply(Accepted{}, refuse(ErrQueueFull, "the queue is at its limit of %d messages; wait, or remove some", MaxQueue))
+	case full != nil && !steer && !direct:
+		reply(Accepted{}, full)
 		return
 	}
 	r, err := s.accept(m.Text, key, digest)
@@ -101,19 +103,22 @@ func (s *Session) submit(m Submission, key, digest string, reply func(Accepted, 
 	case steer:
 		s.steer(r, func(err error) {
 			if errors.Is(err, agent.ErrNoTurn) {
+				s.enqueueAhead(r)
 				err = nil
 			}
-			s.dispatch()
 			reply(accepted(r), err)
 		})
 		return
-	case s.idle():
-		// An idle agent with a queue is held by a limit or a login, and the user knows better.
+	case direct:
 		s.setLimit(nil)
 		s.send(r)
 	case interrupt:
 		s.enqueue(r, 0)
+		s.queue[0].ahead = true
 		s.interrupt(interruptGrace)
+	case s.state.Limit != nil:
+		s.setLimit(nil)
+		s.enqueueAhead(r)
 	default:
 		s.enqueue(r, len(s.queue))
 	}
@@ -138,7 +143,33 @@ func (s *Session) accept(text, key, digest string) (*held[receipt], error) {
 // submitOwn queues a message that the session itself sends, ahead of the others.
 func (s *Session) submitOwn(text string) {
 	s.state.Prompted = true
-	s.enqueue(add(s.w, store.Record{
+	s.enqueueAhead(add(s.w, store.Record{
 		Kind: store.KindReceipt, Num: s.next(store.KindReceipt), Key: uuid.NewString(), Open: true, Text: text,
-	}, receipt{Time: now()}), 0)
+	}, receipt{Time: now()}))
+}
+
+// Progress is how far an accepted message has come.
+type Progress struct {
+	Queued bool
+	// Removed is set if it was taken out of the queue.
+	Removed bool
+	// Task is the record of the task that it started or joined, if it did.
+	Task *store.Record
+}
+
+// Find follows a task key.
+func (s *Session) Find(key string) (Progress, error) {
+	missing := refuse(ErrNotFound, "no task has the key %q, or it was cleared", key)
+	found, err := s.log.Named(store.KindReceipt, key)
+	if len(found) == 0 {
+		return Progress{}, cmp.Or(err, missing)
+	}
+	r, err := Decode[receipt](found[0])
+	if err != nil || found[0].Open || r.Removed {
+		return Progress{Queued: found[0].Open, Removed: r.Removed}, err
+	}
+	if found, err = s.log.Named(store.KindTask, cmp.Or(r.JoinedTask, key)); len(found) == 0 {
+		return Progress{}, cmp.Or(err, missing)
+	}
+	return Progress{Task: &found[0]}, nil
 }

@@ -71,6 +71,9 @@ func (s *Session) start() {
 	}
 	if s.state.Resumable {
 		launch.Resume = s.state.AgentSessionID
+	} else if s.state.HasContext {
+		s.notify(agent.LevelWarning, "The agent cannot resume this conversation, so it starts again without the earlier context.")
+		s.state.HasContext, s.state.AgentSessionID = false, ""
 	}
 	leftovers, update := slices.Clone(s.state.Children), s.updateFirst
 	s.updateFirst, s.settings = false, agent.Settings{}
@@ -123,8 +126,7 @@ func (s *Session) restarted(err error) {
 
 func (s *Session) startFailed(err error) {
 	if errors.Is(err, agent.ErrSessionGone) && s.state.Resumable {
-		s.notify(agent.LevelWarning, "The agent no longer has this conversation, so it starts again without the earlier context.")
-		s.state.Resumable, s.state.AgentSessionID = false, ""
+		s.state.Resumable, s.state.HasContext = false, true
 		s.start()
 		return
 	}
@@ -138,6 +140,9 @@ func (s *Session) startFailed(err error) {
 		return
 	}
 	s.login, s.downAs = nil, StartFailed
+	if s.failures == maxIdleFailures-1 && !errors.Is(err, agent.ErrSessionBusy) {
+		s.dropChoices()
+	}
 	s.backOff()
 }
 

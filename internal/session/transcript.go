@@ -225,6 +225,9 @@ func (s *Session) currentReply() *reply {
 	if n := len(s.replies); n > 0 && s.replies[n-1].message.Num == s.state.Next[store.KindMessage]-1 {
 		return s.replies[n-1]
 	}
+	if r := s.reopenReply(); r != nil {
+		return r
+	}
 	id := s.next(store.KindMessage)
 	r := &reply{message: add(s.w, store.Record{Kind: store.KindMessage, Num: id, Open: true}, Message{Role: RoleAgent, Time: now()})}
 	s.replies = append(s.replies, r)
@@ -233,6 +236,25 @@ func (s *Session) currentReply() *reply {
 		task.save(s.w)
 	}
 	return r
+}
+
+// reopenReply lets text that comes just after its turn's end join the reply, not displace it.
+func (s *Session) reopenReply() *reply {
+	last := s.state.Next[store.KindMessage] - 1
+	if s.turn != nil || s.lastTask == nil || s.lastTask.value.ReplyID == nil || *s.lastTask.value.ReplyID != last {
+		return nil
+	}
+	record, err := s.w.At(store.KindMessage, last)
+	if err != nil {
+		return nil
+	}
+	message, err := hold[Message](s.w, record)
+	if err != nil {
+		return nil
+	}
+	s.w.Update(message.Entry, message.Data, true)
+	s.replies = append(s.replies, &reply{message: message, parts: []*store.Entry{{Record: record}}})
+	return s.replies[len(s.replies)-1]
 }
 
 func (s *Session) closeItem(open *openItem) {

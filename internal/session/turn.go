@@ -69,6 +69,7 @@ func (s *Session) send(r *held[receipt]) {
 	s.closeItems()
 	key, text, images := r.Key, r.Text, s.capabilities.Images
 	s.beginTurn(s.openTask(r))
+	s.state.HasContext = true
 	t, run := s.turn, s.run
 	s.onceSaved = append(s.onceSaved, func() {
 		if s.turn != t {
@@ -152,10 +153,14 @@ func (s *Session) Interrupt(ctx context.Context) error {
 		if !s.capabilities.Interrupt {
 			return s.cannot("be interrupted")
 		}
-		if s.turn == nil {
+		switch {
+		case s.turn != nil:
+			s.interrupt(interruptGrace)
+		case s.compacting && s.up():
+			s.stop(0) // a compaction has no gentler end
+		default:
 			return refuse(ErrConflict, "no turn is running")
 		}
-		s.interrupt(interruptGrace)
 		return nil
 	})
 }
@@ -186,8 +191,8 @@ func (s *Session) canSteer() bool {
 	return s.up() && s.turn != nil && s.turn.task != nil && !s.turn.interrupted
 }
 
-// steer offers a message to the running turn. If the turn ends first, the message goes to the
-// head of the queue, and done gets agent.ErrNoTurn.
+// steer offers a message to the running turn. If the turn ends first, done gets agent.ErrNoTurn
+// and must queue the message.
 func (s *Session) steer(r *held[receipt], done func(error)) {
 	t, run := s.turn, s.run
 	key, text, images := r.Key, r.Text, s.capabilities.Images
@@ -207,7 +212,6 @@ func (s *Session) steer(r *held[receipt], done func(error)) {
 			err = refuse(ErrConflict, "the conversation was cleared")
 		case errors.Is(err, agent.ErrNoTurn):
 			r.value.Steering = false
-			s.enqueue(r, 0)
 		default:
 			// The agent may have it, so it cannot be sent again.
 			task := s.openTask(r)

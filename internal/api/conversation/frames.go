@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/store"
@@ -86,10 +87,7 @@ func (v *view) fill(f *frame, r store.Record) error {
 		f.payload, f.seq = update, &update.Sequenced
 		return err
 	case queueUpdate:
-		queue, err := v.session.Queue()
-		update := &QueueUpdate{Queue: queue}
-		f.payload, f.seq = update, &update.Sequenced
-		return err
+		return v.fillQueue(f)
 	case timelineEvent:
 		event, err := renderTimeline(v.session.Log(), r)
 		if event != nil {
@@ -106,6 +104,24 @@ func (v *view) fill(f *frame, r store.Record) error {
 	default:
 		return v.fillItem(f, r)
 	}
+}
+
+// queueExcerpt keeps a stream of deltas from repeating every queued text at each change.
+const queueExcerpt = 256
+
+func (v *view) fillQueue(f *frame) error {
+	update := &QueueUpdate{Queue: []session.Queued{}}
+	for q, err := range v.session.Queue() {
+		if err != nil {
+			return err
+		}
+		if v.wanted&itemDelta != 0 && len(q.Content) > queueExcerpt {
+			q.Content, q.Truncated = strings.Clone(strings.ToValidUTF8(q.Content[:queueExcerpt], "")), true
+		}
+		update.Queue = append(update.Queue, q)
+	}
+	f.payload, f.seq = update, &update.Sequenced
+	return nil
 }
 
 func (v *view) fillItem(f *frame, r store.Record) error {

@@ -2,14 +2,10 @@ package conversation
 
 import (
 	"context"
+	"iter"
 
 	"github.com/agentapi/agentapi/internal/session"
 )
-
-// Queue is the waiting messages, next first.
-type Queue struct {
-	Messages []session.Queued `json:"messages"`
-}
 
 // QueueOrder is a new order for the queue.
 type QueueOrder struct {
@@ -33,11 +29,8 @@ type editInput struct {
 }
 
 func (r routes) queue() {
-	reply(r, r.operation("GET /queue", "listQueue", "List the queued messages"),
-		func(_ context.Context, s *session.Session, _ *struct{}) (Queue, error) {
-			queue, err := s.Queue()
-			return Queue{queue}, err
-		})
+	list(r, r.operation("GET /queue", "listQueue", "List the queued messages, next first"), "messages",
+		func(s *session.Session, _ *struct{}) iter.Seq2[session.Queued, error] { return s.Queue() })
 	command(r, r.operation("PUT /queue", "reorderQueue", "Reorder the queue"),
 		func(ctx context.Context, s *session.Session, in *body[QueueOrder]) error {
 			return s.ReorderQueue(ctx, in.Body.IDs)
