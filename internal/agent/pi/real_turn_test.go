@@ -43,6 +43,8 @@ func TestRealTurn(t *testing.T) {
 	equal(t, "the model saw the picture", modelSaw(l, base64.StdEncoding.EncodeToString(sent.Data)), true)
 	equal(t, "images read", only(t, run.Ask(`[[tool read {"path":"p.png"}]]`), agent.ItemToolResult).Images, []agent.Image{sent})
 
+	contains(t, "a command that Pi ships with", run.Ask("/mcp").Reply(), "MCP")
+
 	var kept []string
 	for line := range strings.Lines(only(t, run.Ask("[[run env | grep -E '^(PI|AI)_' | sort]]"), agent.ItemToolResult).Text) {
 		if name, value, _ := strings.Cut(line, "="); !Marker(name, value) {
@@ -113,7 +115,7 @@ func TestRealRetryEndsInOneCompletedTurn(t *testing.T) {
 	run := startWith(t, l, `{"retry": {"baseDelayMs": 1}}`)
 
 	// The steer gives the retry a script that succeeds.
-	run.Send("[[hold first]] [[fail 529]]")
+	run.Send("[[hold first]] [[fail 503]]")
 	l.Model.AwaitHold("first")
 	run.Steer("[[say recovered]]")
 	catchUp(run)
