@@ -1,0 +1,208 @@
+package opencode
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/agentapi/agentapi/internal/agent"
+)
+
+// step is an assistant message, which is one model call.
+type step struct {
+	info
+	// parts are those that have been shown, by ID. unfinished lists the text among them that is open.
+	parts      map[string]*shown
+	unfinished []*shown
+
+	calledTools bool
+	// denied says that a call was denied with a message, which is meant to keep the loop going.
+	denied bool
+}
+
+// shown is what has been reported of a part.
+type shown struct {
+	agent.Item
+	text   strings.Builder
+	output string // of a running tool
+}
+
+func (t *translator) onMessage(m info) {
+	u := t.turn
+	switch {
+	case m.ID == "":
+	case m.Role == "user":
+		t.onUserMessage(m)
+	case m.Role != "assistant":
+	case u.step != nil && u.step.ID == m.ID:
+		if u.step.completed() {
+			u.step.Error = cmp.Or(m.Error, u.step.Error) // a content filter's verdict comes late
+		} else if u.step.info = m; m.completed() {
+			u.halting = false
+			t.closeStep()
+			t.account(m)
+		}
+	case !m.completed():
+		t.closeStep()
+		u.step, u.problem, u.halting = &step{info: m, parts: map[string]*shown{}}, nil, false
+		// The call answers the newest message, and reads those before it.
+		for _, ours := range u.messages {
+			ours.read = ours.read || !m.isSummary() && u.stored(ours) && u.order[ours.id] <= u.order[m.ParentID]
+		}
+	}
+}
+
+// showing returns the step if its parts belong in the conversation.
+func (u *turn) showing() *step {
+	if s := u.step; s != nil && !s.completed() && !s.isSummary() && u.compacted == nil {
+		return s
+	}
+	return nil
+}
+
+func (t *translator) onPart(p part, truncated bool) {
+	if p.Type == "compaction" && t.turn.marker == "" {
+		t.turn.marker = p.MessageID
+	}
+	s := t.turn.showing()
+	if s == nil || p.MessageID != s.ID || p.ID == "" {
+		return
+	}
+	kind := map[string]agent.ItemKind{"text": agent.ItemText, "reasoning": agent.ItemThinking, "tool": agent.ItemToolCall}[p.Type]
+	if kind == "" || p.Synthetic {
+		return
+	}
+	item := s.parts[p.ID]
+	if item == nil {
+		item = &shown{Item: agent.Item{ID: p.ID, Kind: kind, Step: s.ID}}
+		if s.parts[p.ID] = item; kind != agent.ItemToolCall {
+			s.unfinished = append(s.unfinished, item)
+		}
+	}
+	if item.Done || item.Kind != kind {
+		return
+	}
+	if kind == agent.ItemToolCall {
+		t.onTool(item, p, truncated)
+		return
+	}
+	item.text.Reset()
+	item.text.WriteString(p.Text)
+	item.Truncated = truncated
+	t.showText(item, p.Time.End != 0)
+}
+
+func (t *translator) showText(item *shown, done bool) {
+	item.Done = done
+	event := item.Item
+	event.Text = item.text.String()
+	t.emit(event)
+	if s := t.turn.step; done {
+		item.text.Reset()
+		s.unfinished = slices.DeleteFunc(s.unfinished, func(other *shown) bool { return other == item })
+	}
+}
+
+func (t *translator) onDelta(e *event) {
+	s := t.turn.showing()
+	if s == nil || e.Field != "text" {
+		return
+	}
+	if item := s.parts[e.PartID]; item != nil && !item.Done && item.Kind != agent.ItemToolCall {
+		item.text.WriteString(e.Delta)
+		item.Truncated = item.Truncated || e.truncated
+		t.emit(agent.Delta{ItemID: item.ID, Text: e.Delta})
+	}
+}
+
+// closeStep closes the text that the step left open.
+func (t *translator) closeStep() {
+	for s := t.turn.step; s != nil && len(s.unfinished) > 0; {
+		t.showText(s.unfinished[0], true)
+	}
+}
+
+// takeBackText empties the text of a model stream that broke, since the retry says it again.
+func (t *translator) takeBackText() {
+	if s := t.turn.step; s != nil {
+		for _, item := range s.unfinished {
+			item.text.Reset()
+		}
+		t.closeStep()
+	}
+}
+
+func (t *translator) onTool(call *shown, p part, truncated bool) {
+	s, state := t.turn.step, p.State
+	s.calledTools = true
+	if state.Status == "pending" {
+		return // its input is still on the way
+	}
+	if call.ToolInput == nil {
+		call.ToolUseID, call.ToolName, call.ToolInput = cmp.Or(p.CallID, p.ID), cmp.Or(p.Tool, "tool"), state.Input
+		if call.Truncated = truncated; call.ToolInput == nil {
+			call.ToolInput = json.RawMessage("{}")
+		}
+		t.emit(call.Item)
+	}
+	result := agent.Item{ID: p.ID + " result", Kind: agent.ItemToolResult, Step: s.ID, ToolUseID: call.ToolUseID, ToolName: call.ToolName, Truncated: truncated}
+	switch state.Status {
+	case "running":
+		if state.Metadata.Output == call.output {
+			return
+		}
+		result.Text, call.output = state.Metadata.Output, state.Metadata.Output
+	case "completed":
+		// OpenCode runs the tool "invalid" in place of a call that it cannot make.
+		exit := string(state.Metadata.Exit)
+		result.Text, result.Done, result.IsError = state.Output, true, exit != "" && exit != "0" || p.Tool == "invalid"
+		for _, file := range state.Attachments {
+			_, encoded, inline := strings.Cut(file.URL, ";base64,")
+			if data, err := base64.StdEncoding.DecodeString(encoded); inline && err == nil && !truncated && strings.HasPrefix(file.Mime, "image/") {
+				result.Images = append(result.Images, agent.Image{MediaType: file.Mime, Data: data})
+			}
+		}
+	default:
+		result.Text, result.Done, result.IsError = strings.TrimSpace(call.output+"\n"+state.Error), true, true
+	}
+	call.Done = result.Done
+	t.emit(result)
+}
+
+// account reports the tokens of a step that has ended.
+func (t *translator) account(m info) {
+	if m.Finish == "" || m.Finish == "error" && m.Tokens == (tokens{}) {
+		return // the model never finished
+	}
+	if m.Finish == "length" {
+		t.warn("length", "The model reached its limit of output tokens, so its answer is cut short.")
+	}
+	if n := m.Tokens; t.turn.compacted == nil {
+		t.emit(agent.Item{
+			ID: m.ID + " usage", Kind: agent.ItemUsage, Step: m.ID, Done: true, Model: m.ModelID, StopReason: m.Finish,
+			Tokens: &agent.Tokens{Input: n.Input, Output: n.Output + n.Reasoning, CacheRead: n.Cache.Read, CacheWrite: n.Cache.Write},
+		})
+	}
+	t.reportContext(m)
+}
+
+// reportContext says how full the context is after a step, if the step tells.
+func (t *translator) reportContext(m info) bool {
+	n, model := m.Tokens, t.model(modelID(m.ProviderID, m.ModelID))
+	used := n.Input + n.Output + n.Reasoning + n.Cache.Read + n.Cache.Write
+	if m.isSummary() {
+		// The summary takes the place of what was read. Its model may be another.
+		used, model = n.Output, t.model(t.inForce().Model)
+	}
+	if used <= 0 || model == nil || model.context <= 0 {
+		return false
+	}
+	t.emit(agent.UsageChanged{Usage: agent.Usage{Context: &agent.ContextUsage{Used: used, Size: model.context}}})
+	return true
+}
+
+func (t *translator) onCompacted() {
+	t.emit(agent.Item{ID: "compaction " + newMessageID(), Kind: agent.ItemSystem, Text: "Context compacted", Done: true})
+}
