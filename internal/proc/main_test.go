@@ -22,9 +22,10 @@ const patience = time.Minute
 
 // roles are programs that the test binary plays, with the remaining arguments.
 var roles = map[string]func(args []string){
-	"agent":  playAgent,
-	"server": playServer,
-	"reaper": playReaper,
+	"agent":    playAgent,
+	"server":   playServer,
+	"reaper":   playReaper,
+	"terminal": playTerminal,
 }
 
 func TestMain(m *testing.M) {

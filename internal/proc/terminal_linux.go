@@ -1,0 +1,8 @@
+package proc
+
+import "golang.org/x/sys/unix"
+
+// MaxInputLine is how many bytes of a line, before its end, a canonical terminal keeps.
+const MaxInputLine = 4095
+
+const getTermios, setTermios = unix.TCGETS, unix.TCSETS
