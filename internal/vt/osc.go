@@ -1,0 +1,113 @@
+package vt
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Status is a report of the Program Status Protocol, OSC 7501. Only State is always set.
+type Status struct {
+	// State is "idle", "working", "blocked", "done" or "error", or "clear" to take a report back.
+	State string
+	// ID is empty in a report about the program as a whole.
+	ID  string
+	App string
+	// Kind is what a blocked program waits for, such as "permission".
+	Kind    string
+	Message string
+}
+
+// Progress is an OSC 9;4 report.
+type Progress struct {
+	State   ProgressState
+	Percent int
+}
+
+// ProgressState is the kind of a progress bar.
+type ProgressState int
+
+// The states, with their numbers on the wire.
+const (
+	ProgressNone ProgressState = iota
+	ProgressPercent
+	ProgressError
+	ProgressBusy
+	ProgressPaused
+)
+
+// runCommand runs the OSC string that was just read. A reply ends as its query did.
+func (e *Emulator) runCommand(terminator string) {
+	if e.parser.ignored {
+		return
+	}
+	code, body, _ := strings.Cut(string(e.parser.command), ";")
+	switch {
+	case code == "0" || code == "2":
+		e.setTitle(printable(body))
+	case code == "9":
+		e.reportProgress(body)
+	case code == "10" && body == "?":
+		e.reply("\x1b]10;rgb:ffff/ffff/ffff%s", terminator)
+	case code == "11" && body == "?":
+		e.reply("\x1b]11;rgb:0000/0000/0000%s", terminator)
+	case code == "7501" && body == "?":
+		e.reply("\x1b]7501;?%s", terminator)
+	case code == "7501":
+		e.reportStatus(body)
+	}
+}
+
+// printable returns valid UTF-8 with no control characters.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func (e *Emulator) setTitle(title string) {
+	if title == e.title {
+		return
+	}
+	if e.title = title; e.config.OnTitle != nil {
+		e.config.OnTitle(title)
+	}
+}
+
+// reportProgress reads 4;STATE;PERCENT. Any other OSC 9 is a desktop notification.
+func (e *Emulator) reportProgress(body string) {
+	args, ok := strings.CutPrefix(body, "4;")
+	first, second, _ := strings.Cut(args, ";")
+	state, err := strconv.ParseUint(first, 10, 8)
+	percent, _ := strconv.Atoi(second) // optional
+	if ok && err == nil && ProgressState(state) <= ProgressPaused && e.config.OnProgress != nil {
+		e.config.OnProgress(Progress{ProgressState(state), clamp(percent, 0, 100)})
+	}
+}
+
+func (e *Emulator) reportStatus(body string) {
+	var status Status
+	for pair := range strings.SplitSeq(printable(body), ":") {
+		switch key, value, _ := strings.Cut(pair, "="); key {
+		case "state":
+			status.State = value
+		case "id":
+			status.ID = value
+		case "app":
+			status.App = value
+		case "kind":
+			status.Kind = value
+		case "msg":
+			if text, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(value, "=")); err == nil {
+				status.Message = printable(string(text))
+			}
+		}
+	}
+	if status.State != "" && e.config.OnStatus != nil {
+		e.config.OnStatus(status)
+	}
+}
