@@ -28,13 +28,15 @@ func New(deps conversation.Deps) *API {
 	config := huma.DefaultConfig("agentapi", deps.Version)
 	config.Info.Description = description
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
+	config.Transformers = []huma.Transformer{withoutEcho}
 
 	mux := http.NewServeMux()
 	routes := humago.New(mux, config)
 	conversation.Register(routes, deps)
 	server.RegisterAuth(routes)
 
-	a := &API{Handler: conversation.BySession(mux), spec: routes.OpenAPI()}
+	a := &API{Handler: router{mux, deps.Sessions}, spec: routes.OpenAPI()}
 	mux.Handle("GET /{$}", http.RedirectHandler("docs", http.StatusTemporaryRedirect))
 	mux.Handle("GET /docs", server.Docs(a.OpenAPI))
 	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {

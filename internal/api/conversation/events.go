@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"reflect"
 	"slices"
 	"strconv"
@@ -204,11 +205,33 @@ func (r routes) events() {
 	serve(r, op, func(ctx context.Context, s *session.Session, in *eventsInput) (*huma.StreamResponse, error) {
 		wanted, err := in.wanted()
 		return &huma.StreamResponse{Body: func(call huma.Context) {
-			_, w := humago.Unwrap(call)
+			request, w := humago.Unwrap(call)
 			st := &stream{view: view{Deps: r.Deps, session: s, wanted: wanted}, out: server.NewStream(w)}
+			if request.Method == http.MethodHead {
+				return // its client sends the next request on this connection
+			}
+			ctx, release := outlastShutdown(ctx, s.Log())
+			defer release()
 			if err := st.run(ctx, in.cursor()); err != nil {
 				slog.Debug("an event stream ended", "error", err)
 			}
 		}}, err
 	})
+}
+
+// outlastShutdown returns a context that ends with ctx, unless the log has closed by then. Such a
+// stream ends by itself once it has told how the last task ended.
+func outlastShutdown(ctx context.Context, log *store.Log) (context.Context, func()) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-log.Closed():
+		default:
+			cancel()
+		}
+	})
+	return lasting, func() {
+		stop()
+		cancel()
+	}
 }

@@ -69,7 +69,7 @@ type clearInput struct {
 
 func (r routes) messages() {
 	send := r.operation("POST /message", "sendMessage", "Send a message, or queue it while the agent works")
-	send.MaxBodyBytes = bodyLimit(session.MaxMessage)
+	send.MaxBodyBytes = session.MaxMessage
 	reply(r, send, func(ctx context.Context, s *session.Session, in *sendInput) (MessageAccepted, error) {
 		if in.Body.Type == "raw" {
 			return MessageAccepted{}, huma.Error400BadRequest("this agent has no terminal to type into; send type \"user\"")

@@ -36,7 +36,7 @@ func (r routes) queue() {
 			return s.ReorderQueue(ctx, in.Body.IDs)
 		})
 	edit := r.operation("PUT /queue/{id}", "editQueued", "Edit a queued message")
-	edit.MaxBodyBytes = bodyLimit(session.MaxMessage)
+	edit.MaxBodyBytes = session.MaxMessage
 	command(r, edit, func(ctx context.Context, s *session.Session, in *editInput) error {
 		return s.EditQueued(ctx, in.ID, in.Body.Content)
 	})

@@ -50,17 +50,9 @@ func Register(api huma.API, deps Deps) {
 
 type sessionKey struct{}
 
-// BySession serves /s/{id}/path as /path of that session.
-func BySession(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		rest, prefixed := strings.CutPrefix(r.URL.Path, "/s/")
-		id, _, hasPath := strings.Cut(rest, "/")
-		if !prefixed || !hasPath {
-			next.ServeHTTP(w, r)
-			return
-		}
-		http.StripPrefix("/s/"+id, next).ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), sessionKey{}, id)))
-	})
+// WithSession makes the routes serve a request from this session instead of the default one.
+func WithSession(r *http.Request, s *session.Session) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), sessionKey{}, s))
 }
 
 // operation describes a route given as "METHOD /path".
@@ -69,23 +61,19 @@ func (r routes) operation(route, id, summary string) huma.Operation {
 	return huma.Operation{
 		Method: method, Path: path, OperationID: id, Summary: summary, Tags: []string{r.tag},
 		// The server's own read timeout applies.
-		BodyReadTimeout: -1, MaxBodyBytes: bodyLimit(1 << 20),
+		BodyReadTimeout: -1, MaxBodyBytes: 1 << 20,
 	}
 }
-
-// bodyLimit allows for huma, which refuses a body that just reaches its limit.
-func bodyLimit(bytes int64) int64 { return bytes + 1 }
 
 // serve registers a handler that works on the request's session.
 func serve[In, Out any](r routes, op huma.Operation, handler func(context.Context, *session.Session, *In) (*Out, error)) {
 	huma.Register(r.api, op, func(ctx context.Context, in *In) (*Out, error) {
-		id, named := ctx.Value(sessionKey{}).(string)
+		s, named := ctx.Value(sessionKey{}).(*session.Session)
 		if !named {
-			id = session.DefaultID
-		}
-		s, err := r.Sessions.Get(id)
-		if err != nil {
-			return nil, problem(err)
+			var err error
+			if s, err = r.Sessions.Get(session.DefaultID); err != nil {
+				return nil, problem(err)
+			}
 		}
 		out, err := handler(ctx, s, in)
 		return out, problem(err)

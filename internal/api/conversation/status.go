@@ -131,6 +131,8 @@ func (r routes) status() {
 			}
 			return &readyOutput{Status: http.StatusServiceUnavailable}, err
 		})
+	ready := r.api.OpenAPI().Paths["/ready"].Get.Responses
+	ready["503"] = &huma.Response{Description: "The agent has not started", Content: ready["200"].Content}
 	huma.Register(r.api, r.operation("GET /version", "getVersion", "Get the version"),
 		func(context.Context, *struct{}) (*body[Version], error) {
 			return &body[Version]{Version{r.Version}}, nil

@@ -46,9 +46,6 @@ type imageOutput struct {
 func (r routes) uploads() {
 	binary := &huma.Schema{Type: huma.TypeString, Format: "binary"}
 	upload := r.operation("POST /upload", "upload", "Store a file of up to 10 MB for a message to refer to")
-	upload.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"multipart/form-data": {
-		Schema: &huma.Schema{Type: huma.TypeObject, Required: []string{"file"}, Properties: map[string]*huma.Schema{"file": binary}},
-	}}}
 	reply(r, upload, func(_ context.Context, s *session.Session, in *uploadInput) (Uploaded, error) {
 		name, data, err := in.file()
 		if err != nil {
@@ -60,6 +57,12 @@ func (r routes) uploads() {
 		}
 		return Uploaded{true, saved.Path}, err
 	})
+	// Described only now: huma reads any body that it knows of when a route is registered.
+	r.api.OpenAPI().Paths[upload.Path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+		"multipart/form-data": {
+			Schema: &huma.Schema{Type: huma.TypeObject, Required: []string{"file"}, Properties: map[string]*huma.Schema{"file": binary}},
+		},
+	}}
 
 	image := r.operation("GET /uploads/{checksum}/{name}", "getUpload", "Get an uploaded image")
 	image.Responses = success("image/*", binary)

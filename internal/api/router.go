@@ -1,0 +1,66 @@
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/agentapi/agentapi/internal/api/conversation"
+	"github.com/agentapi/agentapi/internal/session"
+)
+
+// router serves /s/{id}/path as /path of that session.
+type router struct {
+	mux      *http.ServeMux
+	sessions *session.Manager
+}
+
+func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	escaped := r.URL.EscapedPath()
+	rest, prefixed := strings.CutPrefix(escaped, "/s/")
+	id, _, hasPath := strings.Cut(rest, "/")
+	// The mux redirects a path such as /s/id//status to its clean form, which must keep the prefix.
+	if clean := path.Clean(escaped); !prefixed || !hasPath || escaped != clean && escaped != clean+"/" {
+		ro.route(w, r)
+		return
+	}
+	s, err := ro.sessions.Get(id)
+	if err != nil {
+		writeProblem(w, http.StatusNotFound, err.Error())
+		return
+	}
+	http.StripPrefix("/s/"+id, http.HandlerFunc(ro.route)).ServeHTTP(w, conversation.WithSession(r, s))
+}
+
+func (ro router) route(w http.ResponseWriter, r *http.Request) {
+	if _, pattern := ro.mux.Handler(r); pattern == "" {
+		w = &unrouted{ResponseWriter: w, request: r}
+	}
+	ro.mux.ServeHTTP(w, r)
+}
+
+// unrouted gives the mux's own 404 and 405 the shape of every other error.
+type unrouted struct {
+	http.ResponseWriter
+	request *http.Request
+}
+
+func (u *unrouted) WriteHeader(status int) {
+	if status < http.StatusBadRequest { // a redirect, which needs no body
+		u.ResponseWriter.WriteHeader(status)
+		return
+	}
+	writeProblem(u.ResponseWriter, status, fmt.Sprintf("there is no route %s %.200s: see /docs", u.request.Method, u.request.URL.Path))
+}
+
+func (u *unrouted) Write(text []byte) (int, error) { return len(text), nil }
+
+func writeProblem(w http.ResponseWriter, status int, detail string) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(huma.NewError(status, detail)) // it fails only when the client has left
+}
