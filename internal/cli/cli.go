@@ -2,7 +2,7 @@
 package cli
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -22,13 +22,18 @@ func Main(args []string) int {
 		Version:       Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		// They take several lines.
+		DisableSuggestions: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`; the agent's own flags go after --", err, cmd.CommandPath())
 	})
 	root.AddCommand(serverCommand())
 	root.SetArgs(args)
-	if err := root.Execute(); err != nil {
+	if cmd, err := root.ExecuteC(); err != nil {
+		if cmd == root && strings.HasPrefix(err.Error(), "unknown command") {
+			err = fmt.Errorf("%w: see `agentapi --help`; `agentapi server -- COMMAND` runs an agent", err)
+		}
 		fmt.Fprintln(os.Stderr, "agentapi:", strings.Join(strings.Fields(err.Error()), " "))
 		return 1
 	}
@@ -46,8 +51,13 @@ func fromEnvironment(flags *pflag.FlagSet) error {
 		}
 		// A file of variables saved on Windows leaves a CR on each.
 		if err := flags.Set(f.Name, strings.TrimSpace(value)); err != nil {
-			errs = append(errs, fmt.Errorf("%s=%q is not a valid %s", name, value, f.Value.Type()))
+			errs = append(errs, fmt.Errorf("%s=%q is not %s: correct it or unset it", name, value, cmp.Or(wanted[f.Value.Type()], "valid")))
 		}
 	})
-	return errors.Join(errs...)
+	return cmp.Or(errs...)
+}
+
+// wanted describes the values of each type of flag.
+var wanted = map[string]string{
+	"int": "a whole number", "bool": "true or false", "duration": "a duration such as 30s", "stringSlice": "a list split by spaces",
 }

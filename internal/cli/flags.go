@@ -85,7 +85,8 @@ func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
 		}
 	}
 	switch stray := cmd.ArgsLenAtDash(); {
-	case stray > 0 && o.listen.Token == generateToken:
+	case o.listen.Token == generateToken && (stray > 0 || stray < 0 && len(args) > 1):
+		// The first word may be the token, so no error may quote it.
 		return errors.New("write --api-token=VALUE with an equals sign, and the agent's command after --")
 	case stray > 0:
 		return fmt.Errorf("unexpected %q before --: put the agent's whole command after it", args[0])

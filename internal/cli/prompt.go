@@ -52,10 +52,16 @@ func readPrompt(in io.Reader) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("cannot read the initial prompt from standard input: %w", err)
 	case len(data) > session.MaxMessage:
-		return "", errors.New("the initial prompt on standard input is over the limit of 32 MiB")
-	case !utf8.Valid(data):
-		return "", errors.New("the initial prompt on standard input is not UTF-8: save it as UTF-8")
+		return "", errors.New("the initial prompt on standard input is over the limit of 32 MiB: shorten it, or name a file in it")
 	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
+	return cleanPrompt("the initial prompt on standard input", string(data))
+}
+
+// cleanPrompt drops what an editor adds to a file. A flag's value often comes from one too.
+func cleanPrompt(source, text string) (string, error) {
+	if !utf8.ValidString(text) {
+		return "", fmt.Errorf("%s is not UTF-8: save it as UTF-8", source)
+	}
+	text = strings.TrimPrefix(text, "\ufeff")
 	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), nil
 }

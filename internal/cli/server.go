@@ -46,6 +46,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 		if config.InitialPrompt, latePrompt, err = promptFrom(os.Stdin); err != nil {
 			return err
 		}
+		config.PromptFollows = latePrompt != nil
 	}
 	stopping, restoreSignals := onStopSignal()
 	defer restoreSignals()
@@ -95,11 +96,12 @@ func runServer(o serverFlags, argv []string) (err error) {
 		}
 	}
 	restoreSignals() // a second signal ends us at once
-	err = errors.Join(err, sessions.Close())
+	// The store closes last, since streams read from it how the last task ended.
+	_ = s.Close() // sessions.Close reports its error
 	drain, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
-	return err
+	return errors.Join(err, sessions.Close())
 }
 
 func onStopSignal() (context.Context, context.CancelFunc) {
@@ -133,10 +135,8 @@ func (o *serverFlags) sessionConfig(argv []string) (session.Config, error) {
 		AgentName: choice.Agent.Name, Driver: choice.Driver, Env: catalog.Environ(os.Environ()),
 		Mode: mode, AutoContinue: o.autoContinue,
 	}
-	if strings.TrimSpace(o.initialPrompt) != "" {
-		config.InitialPrompt = o.initialPrompt
-	}
-	return config, nil
+	config.InitialPrompt, err = cleanPrompt("--initial-prompt", o.initialPrompt)
+	return config, err
 }
 
 func openSession(stateDB string, config session.Config) (*session.Manager, *session.Session, error) {
