@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/agentapi/agentapi/"
+
+// anyModule lets a package import whatever it needs from outside the project.
+const anyModule = "*"
+
+const driver = "agent agent/stdio proc jsonrpc vt " + anyModule
+
+// mayImport says, for each package, what its code may import besides the standard library: our
+// packages by exact name, without "internal/", and other modules by prefix. Tests are free.
+var mayImport = map[string]string{
+	"proc":           anyModule,
+	"vt":             anyModule,
+	"store":          anyModule,
+	"agent":          "proc",
+	"jsonrpc":        "",
+	"agent/stdio":    "agent proc",
+	"agent/claude":   driver,
+	"agent/demo":     driver,
+	"agent/acp":      driver,
+	"agent/codex":    driver,
+	"agent/opencode": driver,
+	"agent/pi":       driver,
+	"agent/tui":      driver,
+	"agent/catalog":  "agent proc agent/claude agent/demo agent/acp agent/codex agent/opencode agent/pi agent/tui",
+	"session":        "agent proc store github.com/google/uuid",
+
+	"server":           "server/reference " + anyModule,
+	"server/reference": "",
+	"api":              "api/conversation server session " + anyModule,
+	"api/conversation": "agent session store server " + anyModule,
+	"cli":              "agent agent/catalog api api/conversation server session store " + anyModule,
+	"cmd/agentapi":     "cli",
+
+	"agent/agenttest": "agent proc " + anyModule,
+	"lab":             "lab/model " + anyModule,
+	"lab/model":       "",
+}
+
+func checkImport(pkg, imported string) error {
+	allowed := strings.Fields(mayImport[pkg])
+	ours, isOurs := strings.CutPrefix(imported, module)
+	host, _, _ := strings.Cut(imported, "/")
+	switch {
+	case isOurs && slices.Contains(allowed, strings.TrimPrefix(ours, "internal/")):
+	case !strings.Contains(host, "."):
+	case !isOurs && slices.Contains(allowed, anyModule):
+	case !isOurs && slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(imported+"/", prefix+"/") }):
+	default:
+		return fmt.Errorf("%s may not import %s", pkg, imported)
+	}
+	return nil
+}
+
+// The files are parsed one by one so that those for other systems count too.
+func TestImportDirections(t *testing.T) {
+	t.Parallel()
+	seen := map[string]bool{}
+	must(t, fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if base := entry.Name(); entry.IsDir() && name != "." && (base[0] == '.' || base == "testdata" || base == "node_modules") {
+			return fs.SkipDir
+		}
+		if !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+			return nil
+		}
+		pkg := strings.TrimPrefix(path.Dir(name), "internal/")
+		if _, ruled := mayImport[pkg]; !ruled {
+			t.Errorf("%s has no rule in mayImport", name)
+			return nil
+		}
+		seen[pkg] = true
+		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			if err := checkImport(pkg, strings.Trim(spec.Path.Value, `"`)); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+		return nil
+	}))
+	expect(t, "the packages found", seen, obj{"session": true, "cmd/agentapi": true})
+}
+
+// These hold however the table grows.
+func TestImportRulesKeepTheLayers(t *testing.T) {
+	t.Parallel()
+	forbid := func(pkg, imported string) {
+		t.Helper()
+		if checkImport(pkg, imported) == nil {
+			t.Errorf("the rules let %s import %s", pkg, imported)
+		}
+	}
+	top := func(pkg string) string { return strings.Split(pkg, "/")[0] }
+	forTests := func(pkg string) bool { return top(pkg) == "lab" || pkg == "agent/agenttest" }
+	isDriver := func(pkg string) bool {
+		return path.Dir(pkg) == "agent" && pkg != "agent/catalog" && pkg != "agent/stdio" && !forTests(pkg)
+	}
+	for pkg := range mayImport {
+		for other := range mayImport {
+			if isDriver(other) && pkg != "agent/catalog" ||
+				forTests(other) && !forTests(pkg) ||
+				slices.Contains([]string{"store", "proc", "server"}, top(pkg)) && top(other) != top(pkg) ||
+				pkg == "agent" && other != "proc" ||
+				isDriver(pkg) && !slices.Contains(strings.Fields(driver), other) ||
+				pkg == "session" && (other == "agent/catalog" || top(other) == "server" || top(other) == "api") {
+				forbid(pkg, module+"internal/"+other)
+			}
+		}
+	}
+	forbid("session", "github.com/danielgtaylor/huma/v2")
+}
