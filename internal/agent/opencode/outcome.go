@@ -93,7 +93,6 @@ func resetOf(p *problem) time.Time {
 // onRetry warns of a model call that is tried again. OpenCode would also sit out a usage limit
 // that way, for hours; that ends the turn.
 func (t *translator) onRetry(s status) {
-	t.takeBackText()
 	next, message := agent.UnixTime(s.Next/1000), agent.Excerpt(s.Message, maxErrorText)
 	pause := time.Until(next)
 	if s.Action.Reason == "free_tier_limit" || s.Action.Reason == "account_rate_limit" || pause > longPause && usageLimit.MatchString(message) {

@@ -80,6 +80,8 @@ func (t *translator) receive(data []byte, truncated bool) {
 		t.warn(e.Error.text(), e.Error.text()) // about a plugin, a skill or the like
 	case e.SessionID == t.sessionID:
 		t.onOwn(kind, e)
+	case kind == "session.status" && e.Status.Type == "retry":
+		t.onRetry(e.Status) // the turn waits for its subagent
 	}
 }
 

@@ -234,6 +234,7 @@ func (t *translator) onStatus(s status) {
 		}
 		t.busy = true
 		if s.Type == "retry" {
+			t.takeBackText()
 			t.onRetry(s)
 		}
 	}
