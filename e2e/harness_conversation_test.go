@@ -29,10 +29,7 @@ func (c client) awaitStatus(pattern any) value {
 // awaitTask returns a task once it is over.
 func (c client) awaitTask(key string) value {
 	c.t.Helper()
-	task := c.await("task_update", obj{"task_key": key, "outcome": present})
-	// A replay can read a commit before the other routes show it. This call waits for that.
-	c.call("GET /settings", nil)
-	return task
+	return c.await("task_update", obj{"task_key": key, "outcome": present})
 }
 
 // awaitReply returns the agent's last message of a task, which must complete.

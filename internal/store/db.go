@@ -92,10 +92,8 @@ func (d *database) row(query string, args []any, targets ...any) error {
 	})
 }
 
-// transaction runs the statements that body passes to exec, all of them or none.
+// transaction runs the statements that body passes to exec, all of them or none. The caller holds mu.
 func (d *database) transaction(body func(exec func(query string, args ...any))) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	var err error
 	exec := func(query string, args ...any) {
 		if err != nil {

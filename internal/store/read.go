@@ -167,7 +167,8 @@ func (l *Log) sameEpoch(c Cursor) error {
 type Change struct {
 	Record
 	// Place is a safe point to resume from once this change is taken in. A record that is new to
-	// the reader stands where it was born, so that records always appear in order.
+	// the reader stands where it was born, so that records always appear in order. A task does not,
+	// since its end must not overtake its reply.
 	Place int64
 }
 
@@ -197,7 +198,7 @@ func (l *Log) Changes(from Cursor) ([]Change, Cursor, error) {
 	var changes []Change
 	for _, r := range v.over(rows) {
 		c := Change{r, r.Seq}
-		if r.Born > from.Seq {
+		if r.Born > from.Seq && r.Kind != KindTask {
 			c.Place = r.Born
 		}
 		if c.Place <= to.Seq {

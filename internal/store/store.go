@@ -67,7 +67,9 @@ func open(path string, accept func([]Saved) error) (*Store, error) {
 		return nil, err
 	}
 	dsn := (&url.URL{Scheme: "file", Path: path}).String()
+	tidy := sidecarsAsFound(path)
 	if err := inspect(dsn, accept); err != nil {
+		tidy()
 		return nil, err
 	}
 	if err := os.Chmod(path, 0o600); err != nil {
@@ -97,10 +99,41 @@ func createPrivately(path string) error {
 		}
 		return file.Close()
 	}
-	if err == nil && !info.Mode().IsRegular() {
+	// SQLite would take a file cut short for a whole one, and throw away the log of an empty one.
+	switch logged := sizeOf(path+"-wal") > 0; {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
 		return errors.New("it is not a regular file; name a file")
+	case logged && info.Size() < pageSize, !logged && info.Size()%pageSize != 0:
+		return errCorrupt
 	}
-	return err
+	return nil
+}
+
+// pageSize is SQLite's default.
+const pageSize = 4096
+
+// sizeOf is -1 for a file that is not there.
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return -1
+	}
+	return info.Size()
+}
+
+// sidecarsAsFound returns a function that removes the files that merely reading a database makes.
+func sidecarsAsFound(path string) func() {
+	index, log := sizeOf(path+"-shm"), sizeOf(path+"-wal")
+	return func() {
+		if index < 0 {
+			_ = os.Remove(path + "-shm")
+		}
+		if log < 0 && sizeOf(path+"-wal") == 0 {
+			_ = os.Remove(path + "-wal")
+		}
+	}
 }
 
 func inspect(dsn string, accept func([]Saved) error) (err error) {
@@ -127,7 +160,7 @@ func inspect(dsn string, accept func([]Saved) error) (err error) {
 	if err := db.row("PRAGMA quick_check(1)", nil, &verdict); err != nil {
 		return err
 	}
-	if verdict != "ok" {
+	if verdict != "ok" || db.script("SELECT 1 FROM sessions, records, chunks LIMIT 0") != nil {
 		return errCorrupt
 	}
 	saved, err := sessions(db)

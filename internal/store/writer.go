@@ -73,6 +73,8 @@ func (s *Store) Writer(id string) (*Writer, json.RawMessage, error) {
 func newEpoch() string { return strings.ToLower(rand.Text()[:16]) }
 
 func (l *Log) foldChunks() error {
+	l.db.mu.Lock()
+	defer l.db.mu.Unlock()
 	return l.db.transaction(func(exec func(string, ...any)) {
 		exec(`UPDATE records SET (seq, text) =
 			(SELECT max(c.seq), records.text || group_concat(c.text, '' ORDER BY c.seq) FROM chunks c WHERE record = id)
@@ -186,30 +188,34 @@ func (w *Writer) Publish() { w.publish(nil) }
 
 // Commit writes every unsaved change together with the session's state, then publishes. After an
 // error the changes are published all the same, and stay in memory for the next Commit.
-func (w *Writer) Commit(state json.RawMessage) error {
-	saved, err := w.save(state, false)
-	w.publish(saved)
-	return err
-}
+func (w *Writer) Commit(state json.RawMessage) error { return w.commit(state, false, nil) }
 
 // Insert commits a new record, or after an error leaves no trace of it.
 func (w *Writer) Insert(r Record, state json.RawMessage) (*Entry, error) {
 	e := w.Add(r)
-	saved, err := w.save(state, false)
-	if err != nil {
-		delete(w.unsaved, e.Born)
-		delete(w.unpublished, e.Born)
-		e = nil
+	if err := w.commit(state, false, e); err != nil {
+		return nil, err
 	}
-	w.publish(saved)
-	return e, err
+	return e, nil
 }
 
 // Close commits for the last time, so that cursors stay good, and releases waiting readers.
 func (w *Writer) Close(state json.RawMessage) error {
-	saved, err := w.save(state, true)
+	defer close(w.log.closed)
+	return w.commit(state, true, nil)
+}
+
+// commit holds the database until it has published, so that no reader finds a row there that the
+// next read would not show.
+func (w *Writer) commit(state json.RawMessage, closed bool, orForget *Entry) error {
+	w.log.db.mu.Lock()
+	defer w.log.db.mu.Unlock()
+	saved, err := w.save(state, closed)
+	if err != nil && orForget != nil {
+		delete(w.unsaved, orForget.Born)
+		delete(w.unpublished, orForget.Born)
+	}
 	w.publish(saved)
-	close(w.log.closed)
 	return err
 }
 

@@ -66,7 +66,7 @@ func (v *richView) render(r store.Record) (*RichMessage, error) {
 	if err != nil || item.Kind == agent.ItemSystem {
 		return nil, err
 	}
-	m := &RichMessage{MessageID: r.Key, Role: roleOf(item)}
+	m := &RichMessage{MessageID: r.Key, Role: roleOf(item), Content: []Block{}}
 	step := []store.Record{r}
 	if m.Role == "assistant" {
 		v.lastStep = r.Key
@@ -78,9 +78,6 @@ func (v *richView) render(r store.Record) (*RichMessage, error) {
 		if err := m.add(r); err != nil {
 			return nil, err
 		}
-	}
-	if m.Content == nil {
-		return nil, nil
 	}
 	return m, nil
 }
@@ -144,27 +141,6 @@ func renderTimeline(log *store.Log, r store.Record) (*TimelineEvent, error) {
 	}, err
 }
 
-// Task is a message and the agent's turn on it.
-type Task struct {
-	ID      int64  `json:"id" doc:"The ID of the message that started it."`
-	TaskKey string `json:"task_key"`
-	Status  string `json:"status" enum:"running,completed,failed,limited" doc:"completed only for the outcome completed."`
-	session.Task
-}
-
-func renderTask(r store.Record) (*Task, error) {
-	task, err := session.Decode[session.Task](r)
-	status := "failed"
-	switch task.Outcome {
-	case "":
-		status = "running"
-	case session.Completed, session.Limited:
-		status = string(task.Outcome)
-	default:
-	}
-	return &Task{ID: r.Num, TaskKey: r.Key, Status: status, Task: task}, err
-}
-
 type timelineInput struct {
 	SinceID int64          `query:"since_id" default:"-1" doc:"Only the events after this one."`
 	Kind    agent.ItemKind `query:"kind" enum:"system,text,thinking,tool_call,tool_result"`
@@ -192,10 +168,5 @@ func (r routes) details() {
 				}
 				return event, err
 			})
-		})
-
-	list(r, r.operation("GET /tasks", "listTasks", "List the tasks with their outcomes"), "tasks",
-		func(s *session.Session, _ *struct{}) iter.Seq2[*Task, error] {
-			return scan(s, store.KindTask, 0, renderTask)
 		})
 }

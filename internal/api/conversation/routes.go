@@ -40,6 +40,7 @@ type routes struct {
 func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Conversation"}.messages()
 	routes{deps, api, "Conversation"}.details()
+	routes{deps, api, "Conversation"}.tasks()
 	routes{deps, api, "Conversation"}.events()
 	routes{deps, api, "Queue"}.queue()
 	routes{deps, api, "Requests"}.requests()

@@ -80,7 +80,8 @@ func (st *stream) replay(since store.Cursor) (store.Cursor, error) {
 		frames = append(frames, frame{event: sessionSync, payload: SessionSync{Epoch: head.Epoch, Full: since.Seq == 0, Seq: end}})
 	}
 	for record, err := range st.replayed(store.Query{ChangedAfter: since.Seq, At: head}, status) {
-		if err == nil {
+		// A task that has changed meanwhile follows live, after the reply that it may point to.
+		if err == nil && (record.Kind != store.KindTask || record.Seq <= head.Seq) {
 			frames, err = st.frames(frames, record)
 		}
 		if err != nil {
