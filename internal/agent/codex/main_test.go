@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/agenttest"
+	"github.com/agentapi/agentapi/internal/agent/stdio"
 	"github.com/agentapi/agentapi/internal/lab"
 )
 
@@ -37,6 +39,32 @@ func startReal(t *testing.T, l *lab.Lab, launch agent.Launch, args ...string) *a
 	run, err := tryReal(t, l, launch, args...)
 	must(t, err)
 	return run
+}
+
+// tapped is the driver with a hand on its frames, to do what only Codex's other clients do.
+type tapped struct {
+	driver
+	stdio.Link
+	translator *translator
+	tap        func(*translator, object)
+}
+
+func (d *tapped) Start(ctx context.Context, launch agent.Launch) (agent.Conn, error) {
+	return stdio.Start(ctx, "codex", launch.Spec(d.command.launch()), launch.Emit, func(link stdio.Link) stdio.Protocol {
+		d.Link, d.translator = link, newTranslator(d.command, launch, d)
+		return d.translator
+	})
+}
+
+func (d *tapped) Post(frame any) {
+	copied := agent.Decode[object](encode(frame))
+	d.tap(d.translator, copied)
+	d.Link.Post(copied)
+}
+
+func startTapped(t *testing.T, l *lab.Lab, tap func(*translator, object)) *agenttest.Run {
+	t.Helper()
+	return agenttest.Start(t, &tapped{driver: newDriver(t, l.Bin("codex")).(driver), tap: tap}, agent.Launch{Dir: l.Dir, Env: l.Env})
 }
 
 func inMode(mode agent.Mode) agent.Launch { return agent.Launch{Settings: agent.Settings{Mode: mode}} }

@@ -133,4 +133,7 @@ func TestMCPElicitations(t *testing.T) {
 	cancelled(t, run.AwaitTurnEnd())
 	lab.Eventually(t, "the server to get an answer", func() bool { return strings.Count(read(t, log), "\n") == 5 })
 	equal(t, "answers", read(t, log), "started\naccept\ndecline\naccept\ncancel\n")
+
+	run.Configure(agent.Settings{Mode: agent.ModeDontAsk})
+	equal(t, "with nobody to ask", only(t, run.Ask(fill), agent.ItemToolResult).Text, "decline null")
 }

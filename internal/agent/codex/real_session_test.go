@@ -10,7 +10,6 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/agenttest"
-	"github.com/agentapi/agentapi/internal/agent/stdio"
 )
 
 func TestResume(t *testing.T) {
@@ -60,29 +59,17 @@ func TestResumeKeepsNoEarlierMode(t *testing.T) {
 	}
 }
 
-// naming stands for another client, such as Codex's terminal UI, that names the thread.
-type naming struct{ *translator }
-
-func (n naming) Send(p agent.Prompt) error {
-	n.rpc.Call("thread/name/set", object{"threadId": n.main.id, "name": "Named"}, nil)
-	return n.translator.Send(p)
-}
-
 func TestThreadNameIsTheTitle(t *testing.T) {
 	l := newLab(t)
-	recorder, c := agenttest.NewRecorder(t), command{program: []string{l.Bin("codex")}}
-	launch := agent.Launch{Dir: l.Dir, Env: l.Env, Emit: recorder.Emit}
-	conn, err := stdio.Start(t.Context(), "codex", launch.Spec(c.launch()), launch.Emit, func(link stdio.Link) stdio.Protocol {
-		return naming{newTranslator(c, launch, link)}
+	run := startTapped(t, l, func(tr *translator, frame object) {
+		if frame["method"] == "turn/start" {
+			tr.rpc.Call("thread/name/set", object{"threadId": tr.main.id, "name": "Named"}, nil)
+		}
 	})
-	must(t, err)
-	defer conn.Close(0)
-	recorder.Expect("p")
-	must(t, conn.Send(t.Context(), agent.Prompt{ID: "p", Text: "hello"}))
-	equal(t, "title", agenttest.Await[agent.Titled](recorder, nil).Title, "Named")
-	recorder.AwaitTurnEnd()
-	conn.Close(agenttest.Patience)
-	equal(t, "title after a resume", startReal(t, l, agent.Launch{Resume: recorder.Current().Identified.ID}).Current().Title, "Named")
+	completed(t, run.Ask("hello"), "ok")
+	equal(t, "title", agenttest.Await[agent.Titled](run.Recorder, nil).Title, "Named")
+	run.Close()
+	equal(t, "title after a resume", startReal(t, l, agent.Launch{Resume: run.Current().Identified.ID}).Current().Title, "Named")
 }
 
 func TestSettings(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -112,6 +113,19 @@ func TestFailuresHaveKinds(t *testing.T) {
 	completed(t, run.Ask("[[say fine]]"), "fine")
 }
 
+func TestPromptThatAHookStopsIsAFailure(t *testing.T) {
+	l := newLab(t)
+	hooks := filepath.Join(l.Home, ".codex/hooks.json")
+	note(hooks, `{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"echo not today >&2; exit 2"}]}]}}`)
+	run := startTapped(t, l, func(_ *translator, frame object) {
+		if frame["method"] == "thread/start" {
+			frame["params"].(object)["config"].(object)["bypass_hook_trust"] = true
+		}
+	})
+	failed(t, run.Ask("hello"), agent.FailureProtocol, "not today")
+	equal(t, "resumable", run.Current().Identified.Resumable, false)
+}
+
 func TestCompact(t *testing.T) {
 	l := newLab(t)
 	run := startReal(t, l, agent.Launch{})
@@ -155,7 +169,8 @@ func TestSubagents(t *testing.T) {
 			request := run.AwaitRequest()
 			equal(t, "title", request.Title, "Subagent: Run: touch made")
 			run.Respond(request, pick(accept))
-			equal(t, "result", only(t, completed(t, run.AwaitTurnEnd(), "parent"), agent.ItemToolResult).Text, "made it")
+			turn = run.AwaitTurnEnd()
+			equal(t, "completed, result", []any{turn.Completed(), only(t, turn, agent.ItemToolResult).Text}, []any{true, "made it"})
 			equal(t, "file made", exists(l.Dir, "made"), true)
 
 			run.Send(spawn("c", "[[run sleep 603]] [[hold never]]") + "[[say parent]]")

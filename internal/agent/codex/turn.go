@@ -144,7 +144,7 @@ func (t *translator) onTurnStarted(th *thread, id string) {
 			t.warn(turn.failure.Message)
 		}
 		turn.parts[id], turn.model, turn.step = true, t.inForce.model, ""
-		turn.failure, turn.cancelled, turn.plan, turn.heard = nil, false, "", 0
+		turn.failure, turn.plan, turn.heard = nil, "", 0
 		t.withdraw(isPlan)
 	}
 	if turn.interrupted {
@@ -179,7 +179,7 @@ func (t *translator) onTurnCompleted(th *thread, end wireTurn) {
 		turn.parts[end.ID], turn.failure, turn.plan = false, t.failureOf(end.Error), ""
 	default:
 		turn.parts[end.ID] = false
-		// A steer that arrives as Codex finishes is stored and not answered.
+		// Codex stores a steer that is still waiting when its turn ends, and does not answer it.
 		if turn.heard > 1 && turn.unanswered && !turn.interrupted && turn.calls == 0 {
 			t.say(agent.Prompt{}, t.failOn)
 		}
