@@ -28,6 +28,7 @@ gen:
 	@mkdir -p out
 	go run ./cmd/agentapi server --print-openapi >out/openapi.json
 	mv out/openapi.json openapi.json
+	go test ./internal/agent/catalog -run CapabilityTable -update
 
 fuzz:
 	@scripts/fuzz $(FUZZTIME) $(PKG)

@@ -45,16 +45,26 @@ func commands(l *lab.Lab) []lab.Process {
 	return slices.DeleteFunc(l.Processes(), func(p lab.Process) bool { return !strings.HasPrefix(p.Command, "sleep 900") })
 }
 
+func optionOfKind(request value, kind string) obj {
+	return obj{"option_id": request.at("options").where(obj{"kind": kind}).at("0.id")}
+}
+
+// allowUntil grants every approval until the condition holds.
+func (c client) allowUntil(what string, done func() bool) {
+	c.t.Helper()
+	lab.Eventually(c.t, what, func() bool {
+		for _, request := range c.get("/requests").at("requests").where(obj{"status": "pending"}).list() {
+			c.respond(request, optionOfKind(request, "allow"))
+		}
+		return done()
+	})
+}
+
 // runCommand sends a script with one command, allows it, and waits for its processes.
 func (c client) runCommand(l *lab.Lab, script string) (key string) {
 	c.t.Helper()
 	key = c.send(script)
-	lab.Eventually(c.t, "the command to run", func() bool {
-		for _, request := range c.get("/requests").at("requests").where(obj{"status": "pending"}).list() {
-			c.respond(request, allow)
-		}
-		return len(commands(l)) == strings.Count(script, "sleep 900")
-	})
+	c.allowUntil("the command to run", func() bool { return len(commands(l)) == strings.Count(script, "sleep 900") })
 	return key
 }
 

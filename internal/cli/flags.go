@@ -24,6 +24,8 @@ type serverFlags struct {
 	stateDB       string
 	pidFile       string
 	autoContinue  bool
+	updateAgent   bool
+	acp           bool
 	printOpenAPI  bool
 }
 
@@ -53,11 +55,13 @@ func serverCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVarP(&o.agentType, "type", "t", "", "agent type, if the command's name does not tell: "+strings.Join(catalog.Types(), ", "))
-	f.StringVar(&o.transport, "transport", "", "how to drive the agent (default: the best that it has)")
+	f.StringVar(&o.transport, "transport", "", "native or acp (default: the agent's first in the list of agentapi doctor)")
+	f.BoolVar(&o.acp, "experimental-acp", false, "the same as --transport acp")
 	f.StringVar(&o.mode, "permission-mode", "", "ask, acceptEdits, auto, plan, dontAsk or bypass (default: the agent's own policy)")
 	f.StringVarP(&o.initialPrompt, "initial-prompt", "I", "", "first message of a new conversation (default: piped input)")
 	f.StringVar(&o.stateDB, "state-db", "", "SQLite file that keeps the conversation across restarts")
 	f.BoolVar(&o.autoContinue, "auto-continue", false, "go on with a task once the usage limit that stopped it resets")
+	f.BoolVar(&o.updateAgent, "update-agent", false, "have the agent update itself when the conversation is cleared")
 
 	f.IntVarP(&o.listen.Port, "port", "p", 3284, "port to listen on; 0 picks a free one")
 	f.StringVar(&o.listen.Bind, "bind", "", "address to listen on (default: loopback)")
@@ -83,6 +87,12 @@ func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
 		if f := cmd.Flags().Lookup(secret); f.Changed && f.Value.String() == "" {
 			return fmt.Errorf("--%s is empty: give it a value, or leave it out", secret)
 		}
+	}
+	if o.acp {
+		if o.transport != "" && !strings.EqualFold(o.transport, string(catalog.ACP)) {
+			return fmt.Errorf("--experimental-acp contradicts --transport %s: remove one of them", o.transport)
+		}
+		o.transport = string(catalog.ACP)
 	}
 	switch stray := cmd.ArgsLenAtDash(); {
 	case o.listen.Token == generateToken && (stray > 0 || stray < 0 && len(args) > 1):

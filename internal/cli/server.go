@@ -135,6 +135,11 @@ func (o *serverFlags) sessionConfig(argv []string) (session.Config, error) {
 		AgentName: choice.Agent.Name, Driver: choice.Driver, Env: catalog.Environ(os.Environ()),
 		Mode: mode, AutoContinue: o.autoContinue,
 	}
+	if o.updateAgent {
+		if config.Update, err = choice.Agent.Updater(argv[0], dir, config.Env); err != nil {
+			return config, err
+		}
+	}
 	config.InitialPrompt, err = cleanPrompt("--initial-prompt", o.initialPrompt)
 	return config, err
 }

@@ -5,15 +5,22 @@ import (
 	"slices"
 
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/agent/acp"
 	"github.com/agentapi/agentapi/internal/agent/claude"
+	"github.com/agentapi/agentapi/internal/agent/codex"
+	"github.com/agentapi/agentapi/internal/agent/opencode"
+	"github.com/agentapi/agentapi/internal/agent/pi"
 	"github.com/agentapi/agentapi/internal/proc"
 )
 
 // Transport is a way to drive an agent.
 type Transport string
 
-// Native is the agent's own protocol.
-const Native Transport = "native"
+// The transports.
+const (
+	Native Transport = "native" // the agent's own protocol
+	ACP    Transport = "acp"    // the Agent Client Protocol
+)
 
 // Agent is a row of the table.
 type Agent struct {
@@ -26,6 +33,10 @@ type Agent struct {
 	Drivers []Driver
 	// Marker recognises the variables that the agent leaves in the shells that it starts.
 	Marker func(name, value string) bool
+	// Package is its npm package, and Tested the version that the tests run.
+	Package, Tested string
+	// UpdateArgs make it update itself.
+	UpdateArgs []string
 }
 
 // Driver is an agent's driver for one transport.
@@ -39,8 +50,39 @@ var Agents = []Agent{
 	{
 		Type: "claude", Name: "Claude Code", Commands: []string{"claude"},
 		Drivers: []Driver{{Native, claude.New}}, Marker: claude.Marker,
+		Package: "@anthropic-ai/claude-code", Tested: "2.1.358", UpdateArgs: []string{"update"},
 	},
-	{Type: custom, Name: "This agent"},
+	{
+		Type: "codex", Name: "Codex", Commands: []string{"codex"},
+		Drivers: []Driver{{Native, codex.New}}, Marker: codex.Marker,
+		Package: "@openai/codex", Tested: "0.177.4", UpdateArgs: []string{"update"},
+	},
+	{
+		Type: "pi", Name: "Pi", Commands: []string{"pi"},
+		Drivers: []Driver{{Native, pi.New}}, Marker: pi.Marker,
+		Package: "@earendil-works/pi-coding-agent", Tested: "1.11.0", UpdateArgs: []string{"update", "--self"},
+	},
+	{
+		Type: "opencode", Name: "OpenCode", Commands: []string{"opencode"},
+		Drivers: []Driver{{Native, opencode.New}, {ACP, acp.OpenCode.New}}, Marker: opencode.Marker,
+		Package: "opencode-ai", Tested: "1.19.5", UpdateArgs: []string{"upgrade"},
+	},
+	{
+		Type: "gemini", Name: "Gemini CLI", Commands: []string{"gemini"},
+		Drivers: []Driver{{ACP, acp.Gemini.New}}, Marker: acp.Gemini.Marker,
+		Package: "@google/gemini-cli", Tested: "0.72.0",
+	},
+	{
+		Type: "copilot", Name: "GitHub Copilot", Commands: []string{"copilot"},
+		Drivers: []Driver{{ACP, acp.Copilot.New}}, Marker: acp.Copilot.Marker,
+		Package: "@github/copilot", Tested: "1.0.102", UpdateArgs: []string{"update"},
+	},
+	{
+		Type: "kimi", Name: "Kimi Code", Commands: []string{"kimi"},
+		Drivers: []Driver{{ACP, acp.Kimi.New}}, Marker: acp.Kimi.Marker,
+		Package: "@moonshot-ai/kimi-code", Tested: "2.1.0", UpdateArgs: []string{"upgrade"},
+	},
+	{Type: custom, Name: "This agent", Drivers: []Driver{{ACP, acp.Generic.New}}},
 }
 
 const custom = "custom"

@@ -34,7 +34,7 @@ func Choose(r Request) (Choice, error) {
 	if len(r.Argv) == 0 {
 		return Choice{}, errors.New("no agent command was given")
 	}
-	a, err := identify(strings.ToLower(r.Type), r.Argv[0])
+	a, err := identify(r.Type, r.Argv[0])
 	if err != nil {
 		return Choice{}, err
 	}
@@ -43,6 +43,9 @@ func Choose(r Request) (Choice, error) {
 	} else if _, err := exec.LookPath(r.Argv[0]); err != nil {
 		return Choice{}, fmt.Errorf("cannot run %q (%w): install it, give its full path, or try `agentapi server -- %s`",
 			r.Argv[0], errors.Unwrap(err), DemoCommand)
+	}
+	if a.Type == custom && r.Transport == "" && r.Argv[0] != DemoCommand {
+		return Choice{}, errors.New("this command is not a known agent: if it wraps one, name that with --type; if it speaks ACP, add --transport acp")
 	}
 	d, err := a.driver(Transport(strings.ToLower(string(r.Transport))))
 	if err != nil {
@@ -61,12 +64,31 @@ func identify(agentType, command string) (Agent, error) {
 			}
 		}
 	}
+	return named(agentType)
+}
+
+func named(name string) (Agent, error) {
 	for _, a := range Agents {
-		if a.Type == agentType || slices.Contains(a.Commands, agentType) {
+		if name := strings.ToLower(name); a.Type == name || slices.Contains(a.Commands, name) {
 			return a, nil
 		}
 	}
-	return Agent{}, fmt.Errorf("unknown --type %q: use one of %s", agentType, strings.Join(Types(), ", "))
+	return Agent{}, fmt.Errorf("unknown agent type %q: use one of %s", name, strings.Join(Types(), ", "))
+}
+
+// Named finds agents by their types or commands, and with no names gives all that have a command.
+func Named(names []string) ([]Agent, error) {
+	if len(names) == 0 {
+		return slices.DeleteFunc(slices.Clone(Agents), func(a Agent) bool { return a.Commands == nil }), nil
+	}
+	agents := make([]Agent, len(names))
+	for i, name := range names {
+		var err error
+		if agents[i], err = named(name); err != nil {
+			return nil, err
+		}
+	}
+	return agents, nil
 }
 
 // Types lists the values of --type.
@@ -85,9 +107,6 @@ func (a Agent) driver(transport Transport) (Driver, error) {
 			return d, nil
 		}
 		offered = append(offered, string(d.Transport))
-	}
-	if len(offered) == 0 {
-		return Driver{}, errors.New("this command is not a known agent: if it wraps one, name that with --type")
 	}
 	return Driver{}, fmt.Errorf("--transport %s is not available for %s: use %s", transport, a.Type, strings.Join(offered, " or "))
 }
