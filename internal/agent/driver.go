@@ -17,7 +17,8 @@ type Config struct {
 	Argv []string
 	// Mode is the permission mode asked for at start-up, if any. It is given here only to be
 	// checked; Launch.Settings carries the mode to apply.
-	Mode Mode
+	Mode     Mode
+	Terminal TerminalConfig
 }
 
 // A Driver starts one agent. It holds no conversation state and is safe for concurrent use.

@@ -50,7 +50,8 @@ type Delta struct {
 	Text   string
 }
 
-// RequestOpened reports that the agent waits for an answer.
+// RequestOpened reports that the agent waits for an answer. A dialog that is drawn anew is reported
+// again with the same ID.
 type RequestOpened struct{ Request Request }
 
 // RequestWithdrawn reports that the agent stopped waiting without one.

@@ -23,6 +23,8 @@ type Request struct {
 	Feedback  bool       `json:"feedback,omitempty"`
 	Options   []Option   `json:"options,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
+	// Screen is set if the request is a dialog in the agent's terminal, which keys can answer too.
+	Screen string `json:"screen,omitempty" doc:"The dialog as the agent's terminal shows it."`
 }
 
 // RequestKind says what a request asks for.
@@ -113,7 +115,9 @@ func (r Request) Check(a Answer) error {
 }
 
 func (r Request) checkOption(a Answer) error {
-	if len(r.Options) == 0 {
+	if len(r.Options) == 0 && r.Screen != "" {
+		return errors.New("this dialog has no options that we can read: answer it with raw keys")
+	} else if len(r.Options) == 0 {
 		return errors.New("this request takes answers, not an option_id")
 	}
 	if _, ok := r.Option(a.OptionID); !ok {
