@@ -37,6 +37,9 @@ var Copilot = &Profile{
 	hiddenFailure: func(turn *turn) string { return turn.suspect },
 }
 
+// copilotStops are the ends of a last model call that Copilot passes off as end_turn.
+var copilotStops = map[string]string{"length": "max_tokens", "content_filter": "refusal"}
+
 const copilotAllowFlags = "--allow-all --allow-all-tools --yolo"
 
 func copilotNeverAsks(flags, env []string) string {
@@ -93,19 +96,20 @@ func copilotEvent(t *translator, method string, params json.RawMessage) {
 			t.count(t.tokensOf(usage{
 				Input: data.InputTokens, Output: data.OutputTokens, CacheRead: data.CacheReadTokens, CacheWrite: data.CacheWriteTokens,
 			}), data.Model, data.FinishReason)
+			t.turn.stopReason = copilotStops[data.FinishReason]
 		}
 	case "session.error":
-		t.announced = announcement{text: "Error: " + data.Message}
+		t.announced = announcement{text: data.Message}
 		if inTurn {
 			t.turn.failure = t.failure(copilotFailureKind(data.ErrorType, data.ErrorCode), data.Message)
 		} else if own {
 			t.warn(data.Message, data.Message)
 		}
 	case "session.warning":
-		t.announced = announcement{text: "Warning: " + data.Message}
+		t.announced = announcement{text: data.Message}
 		t.warn(data.Message, data.Message)
 	case "session.info":
-		t.announced = announcement{text: "Info: " + data.Message}
+		t.announced = announcement{text: data.Message}
 		switch {
 		case !own || !t.live() || data.InfoType == "file_created": // the last repeats a tool's result
 		case data.InfoType == "model_retry":
@@ -136,7 +140,7 @@ func copilotChunk(t *translator, c *chunk) bool {
 	text, announced := c.Content.Text, t.announced
 	t.announced = announcement{}
 	switch {
-	case announced.text != "" && text == announced.text:
+	case announced.text != "" && strings.HasSuffix(text, announced.text): // a note has a label before it
 		c.MessageID = announced.messageID
 		return announced.own
 	case c.Kind != messageChunk || !t.live():

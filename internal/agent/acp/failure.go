@@ -19,7 +19,7 @@ func (t *translator) failureIn(turn *turn) *agent.Failure {
 	fail := func(kind agent.FailureKind, what string) *agent.Failure {
 		return &agent.Failure{Kind: kind, Message: t.profile.name + " " + what}
 	}
-	switch reason := turn.result.StopReason; {
+	switch reason := cmp.Or(turn.stopReason, turn.result.StopReason); {
 	case turn.failure != nil:
 		return turn.failure
 	case turn.result.cancelled():

@@ -144,6 +144,31 @@ func TestRealCopilot(t *testing.T) {
 	equal(t, "warnings about retries", strings.Count(warnings(run.Recorder), "retries"), 1)
 }
 
+func TestRealCopilotCutOffByItsProvider(t *testing.T) {
+	l := newLab(t)
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reason := "content_filter"
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "RAMBLE") {
+			reason = "length"
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = io.WriteString(w, "data: "+agenttest.JSON(object{
+			"id": "x", "model": "scripted", "choices": []object{{"index": 0, "delta": object{"role": "assistant", "content": "half"}, "finish_reason": reason}},
+			"usage": object{
+				"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100,
+				"prompt_tokens_details": object{"cached_tokens": 600}, "completion_tokens_details": object{"reasoning_tokens": 30},
+			},
+		})+"\n\ndata: [DONE]\n\n")
+	}))
+	t.Cleanup(provider.Close)
+	l.Setenv("COPILOT_PROVIDER_BASE_URL", provider.URL+"/v1")
+	run := startReal(t, l, Copilot, agent.Launch{})
+	turn := run.Ask("hello")
+	equal(t, "failure", turn.Failure, &agent.Failure{Kind: agent.FailureProvider, Message: "Copilot CLI refused to go on with this prompt."})
+	equal(t, "tokens", tokens(turn), agent.Tokens{Input: 400, CacheRead: 600, Output: 100})
+	equal(t, "failure", run.Ask("RAMBLE").Failure, &agent.Failure{Kind: agent.FailureProvider, Message: "Copilot CLI stopped at the model's limit of tokens."})
+}
+
 func words(n int) string {
 	var text strings.Builder
 	for i := range n {

@@ -37,8 +37,9 @@ type turn struct {
 	cutShort bool
 	// denied: a request was refused, at which some agents cancel the turn.
 	denied bool
-	// failure was reported apart from the result.
-	failure *agent.Failure
+	// failure and stopReason were reported apart from the result, and overrule it.
+	failure    *agent.Failure
+	stopReason string
 	// suspect is the last output, if it looks like an error in place of a reply.
 	suspect string
 	// answered: there is a reply, a tool call or a note.
