@@ -184,10 +184,15 @@ func (e *Emulator) useAltScreen(on bool) {
 		e.screen = newScreen(e.rows)
 	}
 	e.touch(0, max(used, e.screen.used))
-	if len(e.history.ring) > 0 && e.history.at(e.Top()-1).row().Wrapped {
-		e.touch(-1, 0) // see Row
-	}
+	e.touchSeam()
 	e.changes.ScreenCleared = true
+}
+
+// touchSeam notes the scrollback's last row if it has a wrap mark, which the alternate screen hides.
+func (e *Emulator) touchSeam() {
+	if len(e.history.ring) > 0 && e.history.at(e.Top()-1).row().Wrapped {
+		e.touch(-1, 0)
+	}
 }
 
 func (e *Emulator) saveCursor() { e.screen.saved = e.cursor }

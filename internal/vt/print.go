@@ -41,11 +41,16 @@ func (e *Emulator) printASCII(text []byte) {
 // print prints any character that is not a control.
 func (e *Emulator) print(r rune) {
 	width := displaywidth.Rune(r)
-	if r >= utf8.RuneSelf && e.combine(r, width) || width == 0 {
+	if !standsAlone(r) && e.combine(r, width) || width == 0 {
 		return
 	}
 	e.lastRune = r
 	e.put(r, width, e.pen)
+}
+
+// standsAlone spares ASCII, box drawing and ideographs the search for a cluster.
+func standsAlone(r rune) bool {
+	return r < utf8.RuneSelf || r >= 0x2500 && r <= 0x259f || r >= 0x4e00 && r <= 0x9fff
 }
 
 func (e *Emulator) put(r rune, width int, style Style) {

@@ -8,7 +8,7 @@ import (
 
 // feed writes text to e, with ^ standing for ESC.
 func feed(e *Emulator, text string) *Emulator {
-	_, _ = e.Write([]byte(strings.ReplaceAll(text, "^", "\x1b")))
+	_, _ = e.Write(unescape(text))
 	return e
 }
 

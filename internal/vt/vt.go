@@ -2,7 +2,7 @@
 //
 // Rows have absolute numbers, which stay the same as they scroll into the scrollback:
 //
-//	First() … Top()-1     the scrollback, whose rows no longer change
+//	First() … Top()-1     the scrollback, whose rows no longer change, but for the last one's wrap mark
 //	Top() … Top()+rows-1  the screen
 //
 // The alternate screen takes the numbers of the main one, and adds nothing to the scrollback.
@@ -109,6 +109,7 @@ func (e *Emulator) Resize(cols, rows int) {
 	}
 	e.touch(0, e.rows)
 	if e.screen != e.main {
+		e.touchSeam()
 		e.resizeScreen(e.main, e.main.saved.y, cols, rows)
 	}
 	e.y -= e.resizeScreen(e.screen, e.y, cols, rows)
