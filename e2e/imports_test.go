@@ -26,6 +26,7 @@ var mayImport = map[string]string{
 	"vt":             anyModule,
 	"store":          anyModule,
 	"agent":          "proc",
+	"shell":          "proc",
 	"jsonrpc":        "",
 	"agent/stdio":    "agent proc",
 	"agent/claude":   driver,
@@ -41,8 +42,8 @@ var mayImport = map[string]string{
 	"server":           "server/reference " + anyModule,
 	"server/reference": "",
 	"api":              "api/conversation server session " + anyModule,
-	"api/conversation": "agent session store server " + anyModule,
-	"cli":              "agent agent/catalog api api/conversation server session store " + anyModule,
+	"api/conversation": "agent session shell store server " + anyModule,
+	"cli":              "agent agent/catalog api api/conversation server session shell store " + anyModule,
 	"cmd/agentapi":     "cli",
 
 	"agent/agenttest": "agent proc " + anyModule,

@@ -23,6 +23,9 @@ type Prompted struct{ Text string }
 func (Readiness) event() {}
 func (Prompted) event()  {}
 
+// DefaultColumns is the width of a terminal for which none was asked.
+const DefaultColumns = 80
+
 // TerminalConfig is the part of Config that only matters in a terminal.
 type TerminalConfig struct {
 	// Columns and Rows are 0 for the default size.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/server"
 )
@@ -15,8 +16,16 @@ import (
 // generateToken is the value of a bare --api-token.
 const generateToken = "(random)"
 
+// The bounds of a terminal's width and height.
+const minTerminal, maxTerminal = 10, 10_000
+
 type serverFlags struct {
 	listen        server.Config
+	terminal      agent.TerminalConfig
+	stateFile     string
+	loadState     bool
+	timeline      bool
+	shell         bool
 	agentType     string
 	transport     string
 	mode          string
@@ -55,13 +64,22 @@ func serverCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVarP(&o.agentType, "type", "t", "", "agent type, if the command's name does not tell: "+strings.Join(catalog.Types(), ", "))
-	f.StringVar(&o.transport, "transport", "", "native or acp (default: the agent's first in the list of agentapi doctor)")
+	f.StringVar(&o.transport, "transport", "", "native, pty or acp (default: the agent's first in the list of agentapi doctor)")
 	f.BoolVar(&o.acp, "experimental-acp", false, "the same as --transport acp")
 	f.StringVar(&o.mode, "permission-mode", "", "ask, acceptEdits, auto, plan, dontAsk or bypass (default: the agent's own policy)")
 	f.StringVarP(&o.initialPrompt, "initial-prompt", "I", "", "first message of a new conversation (default: piped input)")
 	f.StringVar(&o.stateDB, "state-db", "", "SQLite file that keeps the conversation across restarts")
 	f.BoolVar(&o.autoContinue, "auto-continue", false, "go on with a task once the usage limit that stopped it resets")
 	f.BoolVar(&o.updateAgent, "update-agent", false, "have the agent update itself when the conversation is cleared")
+
+	f.BoolVar(&o.shell, "terminal", true, "offer a shell at /terminal, unless the agent has a terminal of its own")
+	f.IntVarP(&o.terminal.Columns, "term-width", "W", 0, "width of the agent's terminal (default 80); implies --transport pty")
+	f.IntVarP(&o.terminal.Rows, "term-height", "H", 0, "height of the agent's terminal (default 1000); implies --transport pty")
+	f.BoolVar(&o.timeline, "timeline", true, "over pty, take replies and tool calls from the agent's session log")
+	f.StringVar(&o.terminal.JournalDir, "timeline-dir", "", "where to look for that log")
+	f.StringVarP(&o.stateFile, "state-file", "s", "", "a state file of coder/agentapi, imported once into a database beside it; implies --transport pty")
+	f.BoolVar(&o.loadState, "load-state", true, "import the --state-file")
+	f.Bool("save-state", true, "accepted for coder/agentapi's scripts; the state is always saved")
 
 	f.IntVarP(&o.listen.Port, "port", "p", 3284, "port to listen on; 0 picks a free one")
 	f.StringVar(&o.listen.Bind, "bind", "", "address to listen on (default: loopback)")
@@ -71,6 +89,7 @@ func serverCommand() *cobra.Command {
 	f.BoolVar(&o.listen.NoAuth, "no-auth", false, "let in whoever can connect")
 	f.StringSliceVarP(&o.listen.AllowedHosts, "allowed-hosts", "a", nil, "Host headers to accept besides the loopback names; * for any")
 	f.StringSliceVarP(&o.listen.AllowedOrigins, "allowed-origins", "o", nil, "browser origins to accept besides our own; * for any")
+	f.StringVarP(&o.listen.ChatBasePath, "chat-base-path", "c", "/chat", "path kept for the chat")
 	f.DurationVar(&o.listen.ReadHeaderTimeout, "read-header-timeout", 10*time.Second, "time allowed to send a request's headers")
 	f.DurationVar(&o.listen.ReadTimeout, "read-timeout", 5*time.Minute, "time allowed to send a whole request")
 	f.DurationVar(&o.listen.WriteTimeout, "write-timeout", 0, "time allowed for a reply that is not a stream (default: no limit)")
@@ -87,6 +106,15 @@ func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
 		if f := cmd.Flags().Lookup(secret); f.Changed && f.Value.String() == "" {
 			return fmt.Errorf("--%s is empty: give it a value, or leave it out", secret)
 		}
+	}
+	for name, size := range map[string]int{"term-width": o.terminal.Columns, "term-height": o.terminal.Rows} {
+		if cmd.Flags().Changed(name) && (size < minTerminal || size > maxTerminal) {
+			return fmt.Errorf("--%s %d is out of range: use %d to %d", name, size, minTerminal, maxTerminal)
+		}
+	}
+	o.terminal.NoJournal = !o.timeline
+	if o.stateDB == "" && o.stateFile != "" {
+		o.stateDB = databaseBeside(o.stateFile)
 	}
 	if o.acp {
 		if o.transport != "" && !strings.EqualFold(o.transport, string(catalog.ACP)) {

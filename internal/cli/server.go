@@ -21,6 +21,7 @@ import (
 	"github.com/agentapi/agentapi/internal/api/conversation"
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/session"
+	"github.com/agentapi/agentapi/internal/shell"
 	"github.com/agentapi/agentapi/internal/store"
 )
 
@@ -50,6 +51,8 @@ func runServer(o serverFlags, argv []string) (err error) {
 	}
 	stopping, restoreSignals := onStopSignal()
 	defer restoreSignals()
+	flush := make(chan os.Signal, 1)
+	signal.Notify(flush, syscall.SIGUSR1)
 
 	generated := ""
 	if o.listen.Token == generateToken {
@@ -73,9 +76,14 @@ func runServer(o serverFlags, argv []string) (err error) {
 		return err
 	}
 
-	handler := api.New(conversation.Deps{
+	deps := conversation.Deps{
 		Sessions: sessions, Version: Version, ServerID: uuid.NewString(), Port: listener.Port(), WorkspaceURL: workspaceURL(),
-	})
+	}
+	if o.shell {
+		deps.Shells = shell.NewSet(config.Env)
+		defer deps.Shells.Close()
+	}
+	handler := api.New(deps)
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()
 	if token := cmp.Or(generated, listener.GeneratedToken()); token != "" {
@@ -89,6 +97,8 @@ func runServer(o serverFlags, argv []string) (err error) {
 			if err, running = piped.err, piped.err == nil; running {
 				s.SetInitialPrompt(piped.text)
 			}
+		case <-flush:
+			s.Flush()
 		case err = <-served:
 			running = false
 		case <-stopping.Done():
@@ -118,7 +128,9 @@ func (o *serverFlags) sessionConfig(argv []string) (session.Config, error) {
 		return session.Config{}, err
 	}
 	choice, err := catalog.Choose(catalog.Request{
-		Config: agent.Config{Argv: argv, Mode: mode}, Type: o.agentType, Transport: catalog.Transport(o.transport),
+		Config: agent.Config{Argv: argv, Mode: mode, Terminal: o.terminal}, Type: o.agentType, Transport: catalog.Transport(o.transport),
+		// These flags come from scripts written for a terminal.
+		PreferTerminal: o.stateFile != "" || o.terminal.Columns != 0 || o.terminal.Rows != 0,
 	})
 	if err != nil {
 		return session.Config{}, err
@@ -134,6 +146,12 @@ func (o *serverFlags) sessionConfig(argv []string) (session.Config, error) {
 		Spec:      session.Spec{Agent: choice.Agent.Type, Transport: string(choice.Transport), Dir: dir},
 		AgentName: choice.Agent.Name, Driver: choice.Driver, Env: catalog.Environ(os.Environ()),
 		Mode: mode, AutoContinue: o.autoContinue,
+	}
+	if choice.Transport == catalog.PTY {
+		config.Columns, config.RepromptIfChanged = cmp.Or(o.terminal.Columns, agent.DefaultColumns), true
+	}
+	if o.stateFile != "" && o.loadState {
+		config.History = func() (session.History, error) { return readStateFile(o.stateFile) }
 	}
 	if o.updateAgent {
 		if config.Update, err = choice.Agent.Updater(argv[0], dir, config.Env); err != nil {

@@ -70,21 +70,23 @@ func newTranscript(conversation int) transcript {
 // SetInitialPrompt gives Config.InitialPrompt late, as when it comes from a slow pipe.
 func (s *Session) SetInitialPrompt(text string) {
 	s.post(func() {
-		s.config.InitialPrompt = text
-		if s.restored || s.closing {
+		if s.closing {
 			return
 		}
 		if s.run == nil && s.failures == 0 {
 			s.start()
 		}
 		if text != "" {
-			s.submitOwn(text)
+			s.config.InitialPrompt = text
+			s.promptInitially()
 		}
 	})
 }
 
 func (s *Session) promptInitially() {
-	if !s.state.Prompted && s.config.InitialPrompt != "" {
-		s.submitOwn(s.config.InitialPrompt)
+	text := s.config.InitialPrompt
+	if text != "" && (!s.restored || s.config.RepromptIfChanged && digestOf(text) != s.state.InitialPrompt) {
+		s.state.InitialPrompt = digestOf(text)
+		s.submitOwn(text)
 	}
 }

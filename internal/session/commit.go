@@ -68,6 +68,9 @@ func (s *Session) change(ctx context.Context, command func() error) error {
 	return err
 }
 
+// Flush writes streamed text that still waits for the disk.
+func (s *Session) Flush() { s.post(s.saveSoon) }
+
 func (s *Session) saveSoon() { s.stateDirty = true }
 
 func (s *Session) commit() {

@@ -34,6 +34,8 @@ func (s *Session) receive(r *run, event agent.Event) {
 		s.openRequest(e.Request)
 	case agent.RequestWithdrawn:
 		s.withdrawRequest(e.RequestID)
+	case agent.Readiness:
+		r.unready = !e.Ready
 	case agent.Notice:
 		s.notify(e.Level, e.Message)
 	case agent.Identified:

@@ -66,7 +66,9 @@ func (s *Session) Queue() iter.Seq2[Queued, error] {
 }
 
 // idle says whether the agent could take a message now.
-func (s *Session) idle() bool { return s.up() && !s.working() && !s.closing }
+func (s *Session) idle() bool {
+	return s.up() && !s.run.unready && !s.working() && !s.closing && s.dialog() == ""
+}
 
 // due says whether the head of the queue should go to the agent now.
 func (s *Session) due() bool {

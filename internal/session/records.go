@@ -158,6 +158,7 @@ type Status struct {
 	AgentSessionID  string             `json:"agent_session_id,omitempty"`
 	Capabilities    agent.Capabilities `json:"capabilities"`
 	PendingRequests int                `json:"pending_requests,omitempty"`
+	Dialog          string             `json:"dialog,omitempty"`
 	Settings        agent.Settings     `json:"settings,omitzero"`
 	Usage           agent.Usage        `json:"usage,omitzero"`
 	Limit           *LimitStop         `json:"limit,omitempty"`

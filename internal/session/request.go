@@ -30,6 +30,13 @@ type openRequest struct {
 
 func (s *Session) openRequest(asked agent.Request) {
 	driverID := asked.ID
+	if i := slices.IndexFunc(s.requests, func(r *openRequest) bool { return r.driverID == driverID }); i >= 0 && asked.Screen != "" {
+		r := s.requests[i]
+		asked.ID, asked.Input = r.Key, validJSON(asked.Input)
+		r.value.Request = asked
+		r.save(s.w)
+		return
+	}
 	// A driver's IDs start again with each run, and an old answer must not fit a new request.
 	asked.ID, asked.Input = uuid.NewString(), validJSON(asked.Input)
 	request := Request{Request: asked, Status: Pending, Capability: answerLive, CreatedAt: now()}

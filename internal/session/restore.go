@@ -32,6 +32,12 @@ func open(db *store.Store, id string, config Config) (*Session, error) {
 		if err := s.restore(saved); err != nil {
 			return nil, fmt.Errorf("cannot restore the session: %w", err)
 		}
+	} else if config.History != nil {
+		history, err := config.History()
+		if err != nil {
+			return nil, err
+		}
+		s.adopt(history)
 	}
 	if s.state.StartMode != config.Mode {
 		// A changed --permission-mode is the newer decision.

@@ -32,6 +32,12 @@ type Config struct {
 	Mode agent.Mode
 	// InitialPrompt opens each new conversation.
 	InitialPrompt string
+	// RepromptIfChanged sends it to a restored conversation too, unless that began with the same.
+	RepromptIfChanged bool
+	// History, if set, gives what a new session starts with.
+	History func() (History, error)
+	// Columns is the width of the agent's terminal, or 0 if it has none.
+	Columns int
 	// PromptFollows says that SetInitialPrompt may bring it. The agent's start waits a little.
 	PromptFollows bool
 	// AutoContinue goes on with a task once the usage limit that stopped it resets.
@@ -49,6 +55,8 @@ type state struct {
 	Turn        int64                `json:"turn"`
 	// Prompted is set once this conversation has accepted a message.
 	Prompted bool `json:"prompted,omitempty"`
+	// InitialPrompt is the digest of the last one sent.
+	InitialPrompt string `json:"initial_prompt,omitempty"`
 	// HasContext is set once the agent's own conversation has had one.
 	HasContext     bool   `json:"has_context,omitempty"`
 	Title          string `json:"title,omitempty"`

@@ -371,3 +371,21 @@ func TestARestartThatCannotResumeSaysSo(t *testing.T) {
 		}
 	})
 }
+
+func TestNothingIsSentIntoADialog(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		b.emit(agent.Readiness{})
+		b.say("go")
+		want(t, []Lifecycle{b.now().Lifecycle}, Starting)
+		for _, screen := range []string{"> Trust\n  Quit", "  Trust\n> Quit"} {
+			b.emit(agent.RequestOpened{Request: agent.Request{ID: "d", Kind: agent.RequestQuestion, Screen: screen}})
+			if status := b.now(); status.Dialog != screen || status.Busy || status.PendingRequests != 1 {
+				t.Fatalf("status %+v", status)
+			}
+		}
+		b.emit(agent.Readiness{Ready: true})
+		want(t, b.received)
+		b.emit(agent.RequestWithdrawn{RequestID: "d"})
+		want(t, b.received, "go")
+	})
+}

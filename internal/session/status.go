@@ -24,6 +24,7 @@ func (s *Session) recordStatus() {
 		Usage:          s.usage,
 		Limit:          s.state.Limit,
 		Login:          s.login,
+		Dialog:         s.dialog(),
 	}
 	for _, r := range s.requests {
 		if !r.answering {
@@ -54,6 +55,8 @@ func (s *Session) lifecycle() Lifecycle {
 		return s.downAs
 	case s.working() || s.due():
 		return Running
+	case s.run.unready && s.dialog() == "":
+		return s.downAs
 	}
 	return Ready
 }

@@ -3,9 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
@@ -47,7 +45,7 @@ func (s *Session) Submit(ctx context.Context, m Submission) (Accepted, error) {
 	key, digest := uuid.NewString(), ""
 	if m.IdempotencyKey != "" {
 		key = uuid.NewSHA1(uuid.Nil, []byte(s.id+"\x00"+m.IdempotencyKey)).String()
-		digest = fmt.Sprintf("%x", sha256.Sum256([]byte(string(cmp.Or(m.Dispatch, DispatchQueue))+"\x00"+m.Text)))
+		digest = digestOf(string(cmp.Or(m.Dispatch, DispatchQueue)) + "\x00" + m.Text)
 	}
 	return ask(ctx, s, func(reply func(Accepted, error)) {
 		if digest != "" {

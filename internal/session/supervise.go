@@ -47,6 +47,8 @@ type run struct {
 	began time.Time
 	// lastCall is closed when the latest call in line has returned.
 	lastCall chan struct{}
+	// unready is set while the agent runs but cannot take a prompt.
+	unready  bool
 	stopping bool
 	// muted drops the events of an agent whose conversation is gone.
 	muted bool
@@ -110,6 +112,9 @@ func (s *Session) started(r *run, conn agent.Conn, err error) {
 			s.failures = 0
 		}
 		s.login, s.lastFailure = nil, ""
+		if s.downAs != Restarting {
+			s.downAs = Starting
+		}
 		s.restarted(nil)
 		if r.exit != nil {
 			s.stop(0)

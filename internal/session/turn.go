@@ -45,9 +45,14 @@ func (s *Session) openTask(r *held[receipt]) *held[Task] {
 	id := s.state.Next[store.KindMessage]
 	s.addPrompt(r.Key, r.Text, id)
 	task := add(s.w, store.Record{Kind: store.KindTask, Num: id, Key: r.Key, Open: true},
-		Task{Prompt: strings.ToValidUTF8(r.Text[:min(len(r.Text), promptExcerpt)], ""), StartedAt: now()})
+		Task{Prompt: startOf(r.Text), StartedAt: now()})
 	s.closeReceipt(r)
 	return task
+}
+
+// startOf is a copy, so that a task does not keep a long prompt in memory.
+func startOf(prompt string) string {
+	return strings.Clone(strings.ToValidUTF8(prompt[:min(len(prompt), promptExcerpt)], ""))
 }
 
 func (s *Session) closeReceipt(r *held[receipt]) {

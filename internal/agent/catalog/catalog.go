@@ -19,6 +19,7 @@ type Transport string
 // The transports.
 const (
 	Native Transport = "native" // the agent's own protocol
+	PTY    Transport = "pty"    // its terminal UI
 	ACP    Transport = "acp"    // the Agent Client Protocol
 )
 

@@ -20,6 +20,8 @@ type Request struct {
 	agent.Config
 	Type      string
 	Transport Transport
+	// PreferTerminal makes PTY the default.
+	PreferTerminal bool
 }
 
 // Choice is how to run it.

@@ -159,6 +159,8 @@ func (r routes) details() {
 			})
 		})
 
+	list(r, r.operation("GET /links", "listLinks", "List the addresses that the conversation mentions"), "links", links)
+
 	list(r, r.operation("GET /timeline", "listTimeline", "List the finished steps in the order that they happened"), "events",
 		func(s *session.Session, in *timelineInput) iter.Seq2[*TimelineEvent, error] {
 			return scan(s, store.KindTimeline, min(in.SinceID, math.MaxInt64-1)+1, func(r store.Record) (*TimelineEvent, error) {

@@ -190,8 +190,22 @@ func (in *eventsInput) cursor() store.Cursor {
 
 func (r routes) events() {
 	op := r.operation("GET /events", "streamEvents", "Follow the conversation as server-sent events")
+	op.Responses = r.frameResponses(eventTypes...)
+	serve(r, op, func(ctx context.Context, s *session.Session, in *eventsInput) (*huma.StreamResponse, error) {
+		wanted, err := in.wanted()
+		return streaming(func(out *server.Stream) error {
+			ctx, release := outlastShutdown(ctx, s.Log())
+			defer release()
+			st := &stream{view: view{Deps: r.Deps, session: s, wanted: wanted}, out: out}
+			return st.run(ctx, in.cursor())
+		}), err
+	})
+}
+
+// frameResponses describes a stream of these events.
+func (r routes) frameResponses(types ...eventType) map[string]*huma.Response {
 	frames := &huma.Schema{}
-	for _, t := range eventTypes {
+	for _, t := range types {
 		frames.OneOf = append(frames.OneOf, &huma.Schema{
 			Title: t.name, Type: huma.TypeObject, Required: []string{"event", "data"},
 			Properties: map[string]*huma.Schema{
@@ -200,23 +214,20 @@ func (r routes) events() {
 			},
 		})
 	}
-	op.Responses = success("text/event-stream", frames)
+	return success("text/event-stream", frames)
+}
 
-	serve(r, op, func(ctx context.Context, s *session.Session, in *eventsInput) (*huma.StreamResponse, error) {
-		wanted, err := in.wanted()
-		return &huma.StreamResponse{Body: func(call huma.Context) {
-			request, w := humago.Unwrap(call)
-			st := &stream{view: view{Deps: r.Deps, session: s, wanted: wanted}, out: server.NewStream(w)}
-			if request.Method == http.MethodHead {
-				return // its client sends the next request on this connection
-			}
-			ctx, release := outlastShutdown(ctx, s.Log())
-			defer release()
-			if err := st.run(ctx, in.cursor()); err != nil {
-				slog.Debug("an event stream ended", "error", err)
-			}
-		}}, err
-	})
+func streaming(run func(*server.Stream) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(call huma.Context) {
+		request, w := humago.Unwrap(call)
+		out := server.NewStream(w)
+		if request.Method == http.MethodHead {
+			return // its client sends the next request on this connection
+		}
+		if err := run(out); err != nil {
+			slog.Debug("an event stream ended", "error", err)
+		}
+	}}
 }
 
 // outlastShutdown returns a context that ends with ctx, unless the log has closed by then. Such a

@@ -37,7 +37,7 @@ type MessageAccepted struct {
 	OK      bool   `json:"ok"`
 	Queued  bool   `json:"queued"`
 	Steered bool   `json:"steered,omitempty"`
-	TaskKey string `json:"task_key" doc:"The task that the message starts, or has joined."`
+	TaskKey string `json:"task_key,omitempty" doc:"The task that the message starts, or has joined. Raw keys have none."`
 }
 
 // Cleared is the result of clearing a conversation.
@@ -72,7 +72,10 @@ func (r routes) messages() {
 	send.MaxBodyBytes = session.MaxMessage
 	reply(r, send, func(ctx context.Context, s *session.Session, in *sendInput) (MessageAccepted, error) {
 		if in.Body.Type == "raw" {
-			return MessageAccepted{}, huma.Error400BadRequest("this agent has no terminal to type into; send type \"user\"")
+			if in.Body.Dispatch != "" && in.Body.Dispatch != session.DispatchQueue {
+				return MessageAccepted{}, huma.Error400BadRequest("raw keys go to the terminal at once, and take no dispatch_mode")
+			}
+			return MessageAccepted{OK: true}, s.Type(ctx, in.Body.Content)
 		}
 		a, err := s.Submit(ctx, session.Submission{Text: in.Body.Content, Dispatch: in.Body.Dispatch, IdempotencyKey: in.IdempotencyKey})
 		return MessageAccepted{OK: true, Queued: a.Queued, Steered: a.Steered, TaskKey: a.TaskKey}, err

@@ -16,6 +16,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/agentapi/agentapi/internal/session"
+	"github.com/agentapi/agentapi/internal/shell"
 	"github.com/agentapi/agentapi/internal/store"
 )
 
@@ -28,6 +29,8 @@ type Deps struct {
 	Port     int
 	// WorkspaceURL is the Coder workspace that the server runs in, if any.
 	WorkspaceURL string
+	// Shells is nil if sessions get no shell.
+	Shells *shell.Set
 }
 
 type routes struct {
@@ -46,6 +49,7 @@ func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Requests"}.requests()
 	routes{deps, api, "Agent"}.control()
 	routes{deps, api, "Uploads"}.uploads()
+	routes{deps, api, "Terminal"}.terminal()
 	routes{deps, api, "Status"}.status()
 }
 
@@ -176,6 +180,7 @@ var statusOf = []struct {
 	{store.ErrBadName, http.StatusBadRequest},
 	{session.ErrNotFound, http.StatusNotFound},
 	{session.ErrConflict, http.StatusConflict},
+	{shell.ErrNotRunning, http.StatusConflict},
 	{session.ErrKeyReused, http.StatusUnprocessableEntity},
 	{session.ErrQueueFull, http.StatusTooManyRequests},
 	{session.ErrStorage, http.StatusInsufficientStorage},

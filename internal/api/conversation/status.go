@@ -23,7 +23,9 @@ type Status struct {
 	ServerID        string                 `json:"server_id" doc:"New at every start of the server."`
 	Turn            int64                  `json:"turn" doc:"How many times the agent has started working."`
 	Version         string                 `json:"agentapi_version"`
-	TerminalPrompt  string                 `json:"terminal_prompt"`
+	TerminalPrompt  string                 `json:"terminal_prompt" doc:"The dialog that the agent's terminal shows. It is also a request."`
+	TerminalColumns int                    `json:"terminal_columns,omitempty"`
+	Terminal        bool                   `json:"terminal,omitempty" doc:"There is a shell at /terminal."`
 	SessionName     string                 `json:"session_name,omitempty"`
 	AgentSessionID  string                 `json:"agent_session_id,omitempty"`
 	Capabilities    agent.Capabilities     `json:"capabilities"`
@@ -45,6 +47,7 @@ func (d Deps) renderStatus(s *session.Session, status session.Status) Status {
 		SessionName: status.Title, AgentSessionID: status.AgentSessionID, Capabilities: status.Capabilities,
 		PendingRequests: status.PendingRequests, Settings: status.Settings, Usage: status.Usage,
 		LimitStop: status.Limit, LoginRequired: status.Login,
+		TerminalPrompt: status.Dialog, TerminalColumns: s.Columns(), Terminal: d.hasShell(s),
 	}
 }
 

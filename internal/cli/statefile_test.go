@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"encoding/json"
+	"testing"
+)
+
+func TestTheDatabaseNeverTakesTheStateFilesName(t *testing.T) {
+	for file, want := range map[string]string{"a/state.json": "a/state.db", "a.b/state": "a.b/state.db", "s.DB": "s.DB.db", "a/.state": "a/.state.db"} {
+		if got := databaseBeside(file); got != want {
+			t.Errorf("%s: got %s, want %s", file, got, want)
+		}
+	}
+}
+
+func FuzzParseStateFile(f *testing.F) {
+	f.Add([]byte(`{"version":1,"messages":[{"message":"a","role":"User","time":"9999-12-31T23:59:59-01:00"}]}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		history, err := parseStateFile(data)
+		for _, m := range history.Messages {
+			if _, unstorable := json.Marshal(m.Time.UTC()); err == nil && unstorable != nil {
+				t.Fatal(unstorable)
+			}
+		}
+	})
+}
