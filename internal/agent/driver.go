@@ -42,6 +42,11 @@ type Launch struct {
 	Env []string
 	// Resume is the ID from an earlier Identified event, or empty for a new conversation.
 	Resume string
+	// Fork, with the Fork capability, opens a copy of Resume under a new ID and leaves that as it
+	// is. Until the copy is Identified as Resumable, each run is asked to make it again.
+	Fork *Fork
+	// Options are given only to an agent that the catalogue lists them for.
+	Options Options
 	// Settings are the user's choices, which win over the command line. An empty field leaves
 	// the agent's own default alone: a driver never widens the agent's policy by itself.
 	Settings Settings
@@ -50,6 +55,12 @@ type Launch struct {
 	Emit func(Event)
 	// Spawned records a child, so that the next server can end what a crash left. May be nil.
 	Spawned func(proc.Identity)
+}
+
+// Fork says where a copy of a conversation ends.
+type Fork struct {
+	// After is the Bookmark of the last turn to keep, or empty for all.
+	After string `json:"after,omitempty"`
 }
 
 // Spec describes a child process of this run, with extra NAME=value environment entries.
@@ -96,6 +107,14 @@ type Prompt struct {
 	Text string
 	// Images is empty unless the agent has that capability.
 	Images []Image
+	// Documents is empty unless the agent has that capability.
+	Documents []Document
+}
+
+// Document is a PDF or a plain text file in a prompt.
+type Document struct {
+	Name, MediaType string
+	Data            []byte
 }
 
 // Image is a picture in a prompt or in a tool's result.
@@ -112,6 +131,8 @@ type Capabilities struct {
 	Settings  bool `json:"settings"`
 	Compact   bool `json:"compact"`
 	Images    bool `json:"images"`
+	Documents bool `json:"documents"`
+	Fork      bool `json:"fork"`
 	// Approvals: in ModeAsk, a command that changes files waits for a request's answer.
 	Approvals bool `json:"approvals"`
 	// Tools: thinking, tool calls and their results are reported as items.

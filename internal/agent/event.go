@@ -42,7 +42,12 @@ type TurnEnded struct {
 	PromptID  string
 	Cancelled bool
 	Failure   *Failure
+	// Bookmark, from an agent that can fork, names the end of this turn for Fork.After.
+	Bookmark string
 }
+
+// ToolsListed gives the names of the tools that the agent has.
+type ToolsListed struct{ Names []string }
 
 // Delta appends text to an open item.
 type Delta struct {
@@ -91,6 +96,7 @@ func (Delta) event()               {}
 func (RequestOpened) event()       {}
 func (RequestWithdrawn) event()    {}
 func (Notice) event()              {}
+func (ToolsListed) event()         {}
 func (Exited) event()              {}
 
 // Failure is why a turn or a start failed. Start and Send may return one as their error.

@@ -28,10 +28,12 @@ type Item struct {
 	IsError bool
 	Images  []Image
 
-	// Model, StopReason and Tokens belong to an ItemUsage.
+	// Model, StopReason, Tokens and USD belong to an ItemUsage.
 	Model      string
 	StopReason string
 	Tokens     *Tokens
+	// USD is what the agent says that the call cost, if it has no Archive to say so.
+	USD *float64
 }
 
 // ItemKind says what an item holds.

@@ -57,6 +57,24 @@ func (s Settings) With(change Settings) Settings {
 	}
 }
 
+// Options are choices that only some agents have, and that they take only at launch. A zero field
+// leaves the agent's own default alone.
+type Options struct {
+	// DeniedTools are not offered to the model.
+	DeniedTools []string `json:"denied_tools,omitempty"`
+	// Sandbox is read-only, workspace-write or danger-full-access. It wins over the sandbox of
+	// the mode, but never over ModePlan.
+	Sandbox string `json:"sandbox,omitempty"`
+	// WebSearch is disabled, cached or live. WebSearchEnabled counts only while that is empty.
+	WebSearch        string `json:"web_search,omitempty"`
+	WebSearchEnabled *bool  `json:"web_search_enabled,omitempty"`
+	// ExtraDirs may be written besides the working directory.
+	ExtraDirs []string `json:"extra_dirs,omitempty"`
+	// DefaultModel, which every agent with settings takes, makes a resumed conversation go on with
+	// the model that a new one would get, not the last one used. Settings.Model wins over it.
+	DefaultModel bool `json:"default_model,omitempty"`
+}
+
 // Choices are the values that Settings can take.
 type Choices struct {
 	Modes  []Mode        `json:"permission_modes"`

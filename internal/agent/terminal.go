@@ -17,8 +17,12 @@ type Terminal interface {
 // it cannot, and no request says why, the session shows it as starting.
 type Readiness struct{ Ready bool }
 
-// Prompted reports, from an agent's log, that it took a prompt. Only a Journal gives it.
-type Prompted struct{ Text string }
+// Prompted reports, from an agent's log, that it took a prompt. Only a Journal or an Archive gives it.
+type Prompted struct {
+	Text string
+	// Steer is set, by an Archive, if it joined a running turn.
+	Steer bool
+}
 
 func (Readiness) event() {}
 func (Prompted) event()  {}

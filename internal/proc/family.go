@@ -49,6 +49,12 @@ func Reap(id Identity) {
 	(&family{mark: id.Mark, heads: []Identity{id}}).end(orphanGrace)
 }
 
+// StartedSince says whether a child has a live descendant that was started after t.
+func StartedSince(id Identity, t time.Time) bool {
+	members := (&family{mark: id.Mark, heads: []Identity{id}}).find()
+	return slices.ContainsFunc(members, func(e entry) bool { return !e.dead && e.startTime().After(t) })
+}
+
 // family finds the descendants of children, by their mark, their parent or their session. Only
 // one that has lost all three escapes.
 type family struct {

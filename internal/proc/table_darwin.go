@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,6 +48,8 @@ func entryOf(info *unix.KinfoProc) entry {
 		dead:    info.Proc.P_stat == zombie,
 	}
 }
+
+func (e entry) startTime() time.Time { return time.Unix(0, int64(e.start)) }
 
 // environOf reads argc, the program's path, padding, the arguments and then the environment.
 func environOf(pid int) []string {

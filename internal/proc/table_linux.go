@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // bootID tells this boot from others, since start times count from the boot.
@@ -62,6 +64,13 @@ func lookUp(pid int) (entry, bool) {
 	// A process shows as a zombie once its first thread has ended, though others may run.
 	e.dead = stat[statState] == "X" || stat[statState] == "Z" && stat[statThreads] == "1"
 	return e, true
+}
+
+// startTime counts from the boot in ticks, of which user space always sees 100 a second.
+func (e entry) startTime() time.Time {
+	var up unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up) // it fails only for an unknown clock
+	return time.Now().Add(time.Duration(e.start)*10*time.Millisecond - time.Duration(up.Nano()))
 }
 
 func environOf(pid int) []string {
