@@ -146,6 +146,9 @@ func copilotChunk(t *translator, c *chunk) bool {
 	case c.Kind != messageChunk || !t.live():
 	case text == "Info: Operation cancelled by user":
 		t.note(strings.TrimPrefix(text, "Info: "))
+		if t.turn != nil {
+			t.turn.answered = true // it is all that follows a denial
+		}
 		return false
 	case strings.HasPrefix(text, "Error: "):
 		// Copilot drops its events when they back up. The model's words seldom end in such a chunk.

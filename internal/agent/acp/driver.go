@@ -2,12 +2,10 @@ package acp
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -51,19 +49,7 @@ func (p *Profile) New(config agent.Config) (agent.Driver, error) {
 // readCommand tells the agent's flags from a wrapper's, such as the -y of npx, and adds the
 // protocol's argument.
 func (d *driver) readCommand() {
-	named := func(i int) bool {
-		if i == len(d.argv) || strings.HasPrefix(d.argv[i], "-") {
-			return false
-		}
-		name, _, _ := strings.Cut(strings.TrimSuffix(filepath.Base(d.argv[i]), ".exe"), "@")
-		return name != "" && (name == d.profile.command || name == d.profile.npmName)
-	}
-	for i := range d.argv {
-		if named(i) && !named(i+1) {
-			d.program = d.argv[:i+1]
-			break
-		}
-	}
+	d.program = d.profile.executable().In(d.argv)
 	args := d.argv[max(1, len(d.program)):]
 	selected := false
 	for _, word := range args {
@@ -91,7 +77,7 @@ func (d *driver) checkMode(mode agent.Mode, env []string) error {
 	if cause := d.neverAsks(env); cause != "" && needsAsking(mode) {
 		return fmt.Errorf("%s never asks with %s: remove that, or choose another permission mode than %s", d.profile.name, cause, mode)
 	}
-	offered := slices.DeleteFunc(slices.Clone(modesByWidth), func(m agent.Mode) bool { return d.profile.modes[m] == "" && !answerable(m) })
+	offered := slices.DeleteFunc(agent.ModesByWidth(), func(m agent.Mode) bool { return d.profile.modes[m] == "" && !answerable(m) })
 	if mode != "" && !slices.Contains(offered, mode) {
 		return fmt.Errorf("%s has no permission mode %q over ACP: choose one of %q", d.profile.name, mode, offered)
 	}
@@ -112,13 +98,14 @@ func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	spec := launch.Spec(d.argv)
-	if name := d.profile.passwordVariable; name != "" {
-		spec = launch.Spec(d.argv, name+"="+rand.Text())
-	}
 	known := setup{
 		profile: d.profile, dir: dir, resume: launch.Resume, wanted: launch.Settings,
 		neverAsks: d.neverAsks(launch.Env) != "", program: d.shownProgram(),
+	}
+	spec := launch.Spec(d.argv)
+	if name := d.profile.passwordVariable; name != "" {
+		known.password = agent.NewPassword()
+		spec = launch.Spec(d.argv, name+"="+known.password)
 	}
 	var t *translator
 	exited := func(event agent.Event) {
@@ -131,22 +118,12 @@ func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, er
 	})
 }
 
-// shownProgram is the program as clients may see it. A wrapper with anything but plain words,
-// which could hold a secret or need quoting, is left out.
-func (d *driver) shownProgram() []string {
-	switch {
-	case d.program != nil && plain(d.program):
-		return d.program
-	case d.profile.known():
-		return []string{d.profile.command}
+// shownProgram is the program as clients may see it.
+func (d *driver) shownProgram() string {
+	if d.profile.known() {
+		return d.profile.executable().Shown(d.program)
 	}
-	return []string{filepath.Base(d.argv[0])}
-}
-
-var plainWord = regexp.MustCompile(`^[\w@+./-]+$`)
-
-func plain(words []string) bool {
-	return !slices.ContainsFunc(words, func(word string) bool { return !plainWord.MatchString(word) })
+	return agent.Quote(filepath.Base(d.argv[0]))
 }
 
 func hasWord(list, word string) bool { return slices.Contains(strings.Fields(list), word) }

@@ -17,13 +17,15 @@ func TestCommandLines(t *testing.T) {
 		{Gemini, "npx -y -p @google/gemini-cli@1.2 gemini", " --acp", "npx -y -p @google/gemini-cli@1.2 gemini"},
 		{Gemini, "docker run -i image", " --acp", "gemini"},
 		{Copilot, "env TOKEN=secret copilot --acp", "", "copilot"},
+		{Copilot, "vault --token secret copilot --acp", "", "copilot"},
 		{Kimi, "npx -y @moonshot-ai/kimi-code", " acp", "npx -y @moonshot-ai/kimi-code"},
 		{OpenCode, "opencode acp --pure", "", "opencode"},
 		{Generic, "/opt/agent -p --resume", "", "agent"},
+		{Generic, "/opt/a;b", "", "'a;b'"},
 	} {
 		d := newDriver(t, c.profile, strings.Fields(c.given)...).(*driver)
 		equal(t, "command", strings.Join(d.argv, " "), c.given+c.added)
-		equal(t, "program shown to clients", strings.Join(d.shownProgram(), " "), c.shown)
+		equal(t, "program shown to clients", d.shownProgram(), c.shown)
 	}
 }
 

@@ -91,10 +91,10 @@ type authMethod struct {
 // loginCommand is for a shell, so an unknown agent's own advice is taken only in plain words.
 // With none, it is the program, which usually offers a login when run in a terminal.
 func (t *translator) loginCommand() string {
-	words := slices.Concat(t.program, t.profile.login)
+	words := append([]string{t.program}, t.profile.login...)
 	for _, method := range t.greeting.AuthMethods {
 		advice := append([]string{method.Meta.Terminal.Command}, method.Meta.Terminal.Args...)
-		if !t.profile.known() && plain(advice) {
+		if !t.profile.known() && agent.Plain(advice...) {
 			return strings.Join(advice, " ")
 		}
 	}

@@ -53,26 +53,8 @@ func (t *translator) Handshake(done func(error)) {
 		case t.greeting.Version != protocolVersion:
 			done(fmt.Errorf("the agent speaks version %d of ACP, and agentapi speaks version %d", t.greeting.Version, protocolVersion))
 		default:
-			inOrder([]step{t.open, t.applyWanted, t.announce}, done)
+			agent.InOrder(done, t.open, t.applyWanted, t.announce)
 		}
-	})
-}
-
-// A step is an exchange with the agent. It calls done once.
-type step func(done func(error))
-
-// inOrder takes one step after another, up to the first that fails.
-func inOrder(steps []step, done func(error)) {
-	if len(steps) == 0 {
-		done(nil)
-		return
-	}
-	steps[0](func(err error) {
-		if err != nil {
-			done(err)
-			return
-		}
-		inOrder(steps[1:], done)
 	})
 }
 
@@ -106,18 +88,19 @@ func (t *translator) open(done func(error)) {
 	})
 }
 
-// reopen closes the session and resumes it.
+// reopen closes the session, and resumes it with the settings that were in force.
 func (t *translator) reopen(then func()) {
 	t.closeText()
-	t.resume = t.sessionID
+	t.resume, t.wanted, t.config.changing = t.sessionID, t.settings(), true
 	t.call("session/close", object{}, func(json.RawMessage, *jsonrpc.Error) {
-		t.open(func(err error) {
+		agent.InOrder(func(err error) {
 			if err != nil {
 				t.warn("reopen", fmt.Sprintf("%s lost its session and must be restarted: %v", t.profile.name, err))
 			}
+			t.config.changing = false
 			t.reportSettings(false)
 			then()
-		})
+		}, t.open, t.applyWanted)
 	})
 }
 

@@ -53,7 +53,7 @@ func TestRefusedHandshakes(t *testing.T) {
 
 	for arg, want := range map[string]string{"login": "/bin/a login", "x; reboot": "program"} {
 		b := start(`{"protocolVersion":1,"authMethods":[{"_meta":{"terminal-auth":{"command":"/bin/a","args":["`+arg+`"]}}}]}`,
-			setup{profile: Generic, program: []string{"program"}})
+			setup{profile: Generic, program: "program"})
 		b.feed(refusal(b.last("session/new"), codeAuthRequired, "Log in"))
 		equal[error](t, "failure", b.started[0], &agent.Failure{Kind: agent.FailureLogin, Message: "Log in", LoginCommand: want})
 	}
@@ -95,4 +95,22 @@ func TestConfigOptions(t *testing.T) {
 	equal(t, "models", b.Current().Choices.Models, []agent.ModelOption{
 		{ID: "a", Name: "a", Efforts: []string{"low"}}, {ID: "b", Name: "B", Efforts: []string{"low", "high"}},
 	})
+}
+
+func TestReopenedSessionKeepsItsSettings(t *testing.T) {
+	opens := func(mode string) string {
+		return `{"sessionId":"s","modes":{"currentModeId":"` + copilotModes + mode + `","availableModes":[{"id":"` +
+			copilotModes + `agent"},{"id":"` + copilotModes + `plan"}]}}`
+	}
+	b := greeted(t, setup{profile: Copilot})
+	b.answer("session/new", opens("plan"))
+	b.send("p")
+	b.answer("session/prompt", `{"stopReason":"cancelled"}`)
+	b.answer("session/close", `{}`)
+	b.answer("session/load", opens("agent"))
+	b.answer("session/set_mode", `{}`)
+	failed(t, b.settle(), agent.FailureProtocol, "without being asked")
+	for _, change := range agenttest.All[agent.SettingsChanged](b.Recorder) {
+		equal(t, "mode", change.Settings.Mode, agent.ModePlan)
+	}
 }

@@ -157,7 +157,7 @@ func (b *bench) play(lines ...string) agenttest.Turn {
 }
 
 // outcome runs an exchange, of which then plays the agent's part.
-func (b *bench) outcome(begin step, then func()) error {
+func (b *bench) outcome(begin agent.Step, then func()) error {
 	b.tb.Helper()
 	var outcomes []error
 	begin(func(err error) { outcomes = append(outcomes, err) })

@@ -1,9 +1,7 @@
 package acp
 
 import (
-	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -43,13 +41,6 @@ func startReal(t *testing.T, l *lab.Lab, p *Profile, launch agent.Launch, args .
 	return run
 }
 
-func inMode(mode agent.Mode) agent.Launch { return agent.Launch{Settings: agent.Settings{Mode: mode}} }
-
-// tool is the script for a call. Brackets are escaped, so that the input can hold a script.
-func tool(name string, input object) string {
-	return "[[tool " + name + " " + strings.NewReplacer("[[", `\u005b[`, "]]", `]\u005d`).Replace(agenttest.JSON(input)) + "]]"
-}
-
 // decide answers the next request with its first option of a kind.
 func decide(t *testing.T, run *agenttest.Run, kind agent.OptionKind) agent.Request {
 	t.Helper()
@@ -67,14 +58,6 @@ func capabilities(r *agenttest.Recorder) agent.Capabilities {
 	return all[len(all)-1].Capabilities
 }
 
-func warnings(r *agenttest.Recorder) string {
-	var lines []string
-	for _, notice := range agenttest.All[agent.Notice](r) {
-		lines = append(lines, notice.Message)
-	}
-	return strings.Join(lines, "\n")
-}
-
 func tokens(turn agenttest.Turn) (sum agent.Tokens) {
 	for _, item := range turn.Of(agent.ItemUsage) {
 		sum = addTokens(sum, *item.Tokens, 1)
@@ -82,65 +65,13 @@ func tokens(turn agenttest.Turn) (sum agent.Tokens) {
 	return sum
 }
 
-func must(t agenttest.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
+var (
+	must, contains, errorHas, completed = agenttest.Must, agenttest.Contains, agenttest.ErrorHas, agenttest.Completed
+	cancelled, failed, only, inMode     = agenttest.Cancelled, agenttest.Failed, agenttest.Only, agenttest.InMode
+	tool, warnings                      = agenttest.Tool, agenttest.Notices
+)
 
-func equal[T any](t agenttest.T, what string, got, want T) {
+func equal[V any](t agenttest.T, what string, got, want V) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("%s: %q is not in %.2000q", what, want, got)
-	}
-}
-
-func errorHas(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("want an error with %q, got none", want)
-	}
-	contains(t, "error", err.Error(), want)
-}
-
-func completed(t *testing.T, turn agenttest.Turn, reply string) agenttest.Turn {
-	t.Helper()
-	if !turn.Completed() || turn.Reply() != reply {
-		t.Fatalf("want a completed turn with the reply %.200q, got %v", reply, turn)
-	}
-	return turn
-}
-
-func cancelled(t *testing.T, turn agenttest.Turn) {
-	t.Helper()
-	if !turn.Cancelled || turn.Failure != nil {
-		t.Fatalf("want a cancelled turn, got %v", turn)
-	}
-}
-
-func failed(t *testing.T, turn agenttest.Turn, kind agent.FailureKind, message string) agent.Failure {
-	t.Helper()
-	if turn.Cancelled || turn.Failure == nil || turn.Failure.Kind != kind || turn.Reply() != "" {
-		t.Fatalf("want a %s failure and no reply, got %v", kind, turn)
-	}
-	contains(t, "failure", turn.Failure.Message, message)
-	return *turn.Failure
-}
-
-// only returns the one item of a kind.
-func only(t *testing.T, turn agenttest.Turn, kind agent.ItemKind) agent.Item {
-	t.Helper()
-	items := turn.Of(kind)
-	if len(items) != 1 {
-		t.Fatalf("want one %s item, got %v", kind, turn)
-	}
-	return items[0]
+	agenttest.Equal(t, what, got, want)
 }

@@ -5,7 +5,9 @@
 package acp
 
 import (
+	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -97,6 +99,11 @@ func (p *Profile) Marker(name, value string) bool {
 
 // known reports whether the profile is that of one agent, whose capabilities have been tested.
 func (p *Profile) known() bool { return p.command != "" }
+
+func (p *Profile) executable() agent.Program {
+	names := regexp.MustCompile(`^(` + p.command + `|` + cmp.Or(p.npmName, p.command) + `)(\.exe)?(@.*)?$`)
+	return agent.Program{Command: p.command, Names: names}
+}
 
 // Reasons to refuse a flag.
 const (

@@ -129,6 +129,8 @@ func TestRealCopilot(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(l.Dir, "go"), nil, 0o600))
 	equal(t, "a command that failed", only(t, run.AwaitTurnEnd(), agent.ItemToolResult).IsError, true)
 
+	equal(t, "mode", run.Configure(agent.Settings{Mode: agent.ModePlan}).Mode, agent.ModePlan)
+
 	// So sudden a burst makes Copilot give up on the session, unless the machine is very fast.
 	if turn := run.Ask("PLUM [[words 20000 0]]"); turn.Failure == nil {
 		completed(t, turn, words(20000))
@@ -136,7 +138,7 @@ func TestRealCopilot(t *testing.T) {
 		contains(t, "failure", turn.Failure.Message, "without being asked")
 	}
 	equal(t, "tokens", tokens(completed(t, run.Ask("[[recall PLUM]]"), "remembered")), agent.Tokens{Input: 1000, Output: 100})
-	equal(t, "mode", run.Configure(agent.Settings{Mode: agent.ModePlan}).Mode, agent.ModePlan)
+	equal(t, "mode after the burst", run.Current().Settings.Mode, agent.ModePlan)
 	contains(t, "result", only(t, run.Ask("[[run mkdir b]]"), agent.ItemToolResult).Text, "Plan mode does not permit")
 	compacts(t, run, compactedNote)
 

@@ -62,7 +62,7 @@ func TestFormAnswersHaveTheirTypes(t *testing.T) {
 	equal(t, "order", []string{request.Questions[0].ID, request.Questions[1].ID, request.Questions[2].ID}, []string{"size", "colour", "sure"})
 	answer := agent.Answer{Answers: map[string][]string{"colour": {"Red"}, "size": {"big"}, "sure": {"No"}, "weight": {"1.5"}, "tags": {"x", "y"}}}
 	must(t, request.Check(answer))
-	errorHas(t, b.Respond(request.ID, answer), `"size" takes a value of type integer`)
+	errorHas(t, b.Respond(request.ID, answer), `"size" takes a whole number`)
 	answer.Answers["size"] = []string{" 3"}
 	must(t, b.Respond(request.ID, answer))
 	equal(t, "reply", string(b.last("").Result), `{"action":"accept","content":{"colour":"r","size":3,"sure":false,"tags":["x","y"],"weight":1.5}}`)

@@ -1,21 +1,13 @@
 package acp
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/jsonrpc"
 )
-
-// modesByWidth has the mode that permits least first.
-var modesByWidth = []agent.Mode{agent.ModePlan, agent.ModeDontAsk, agent.ModeAsk, agent.ModeAcceptEdits, agent.ModeAuto, agent.ModeBypass}
-
-// width ranks a mode. One with no name may permit anything.
-func width(mode agent.Mode) int { return slices.Index(modesByWidth, cmp.Or(mode, agent.ModeBypass)) }
 
 // answerable modes can be had from any agent, by answering its requests.
 func answerable(mode agent.Mode) bool { return mode == agent.ModeBypass || mode == agent.ModeDontAsk }
@@ -78,7 +70,7 @@ func (t *translator) reportSettings(always bool) {
 		c.answering = "" // the agent's own change of mode replaces the user's choice
 	}
 	choices := agent.Choices{Models: c.modelOptions()}
-	for _, mode := range modesByWidth {
+	for _, mode := range agent.ModesByWidth() {
 		if t.offers(mode) {
 			choices.Modes = append(choices.Modes, mode)
 		}
@@ -94,7 +86,7 @@ func (t *translator) reportSettings(always bool) {
 }
 
 // send gives an option a value. The option is looked up each time, as replies replace it.
-func (t *translator) send(option func() *configOption, value string) step {
+func (t *translator) send(option func() *configOption, value string) agent.Step {
 	return func(done func(error)) {
 		o := option()
 		method, params := "session/set_config_option", object{"configId": o.ID, "value": value}
@@ -118,7 +110,7 @@ func (t *translator) send(option func() *configOption, value string) step {
 }
 
 // set is send for a value that is on offer and not yet in force.
-func (t *translator) set(what string, option func() *configOption, value string) step {
+func (t *translator) set(what string, option func() *configOption, value string) agent.Step {
 	return func(done func(error)) {
 		switch o := option(); {
 		case value == "" || value == o.Current:
@@ -131,7 +123,7 @@ func (t *translator) set(what string, option func() *configOption, value string)
 	}
 }
 
-func (t *translator) setMode(mode agent.Mode) step {
+func (t *translator) setMode(mode agent.Mode) agent.Step {
 	return func(done func(error)) {
 		c := &t.config
 		if mode == "" {
@@ -146,7 +138,7 @@ func (t *translator) setMode(mode agent.Mode) step {
 		if !t.native(mode) {
 			id, answering = c.workMode, mode
 		}
-		var steps []step
+		var steps []agent.Step
 		if c.modeUnknown {
 			// Kimi refuses to enter plan mode when it is already there.
 			steps = append(steps, t.send(c.mode, c.workMode))
@@ -158,12 +150,12 @@ func (t *translator) setMode(mode agent.Mode) step {
 			}
 			steps = append(steps, t.set("value", t.allowAll, value))
 		}
-		inOrder(append(steps, t.set("mode", c.mode, id)), func(err error) {
+		agent.InOrder(func(err error) {
 			if err == nil {
 				c.answering, c.modeUnknown, t.beforePlan = answering, false, ""
 			}
 			done(err)
-		})
+		}, append(steps, t.set("mode", c.mode, id))...)
 	}
 }
 
@@ -171,16 +163,16 @@ func (t *translator) setMode(mode agent.Mode) step {
 func (t *translator) Configure(change agent.Settings, done func(error)) {
 	c := &t.config
 	c.changing = true
-	inOrder([]step{t.setMode(change.Mode), t.set("model", c.model, change.Model), t.set("effort", c.effort, change.Effort)}, func(err error) {
+	agent.InOrder(func(err error) {
 		c.changing = false
 		t.reportSettings(true)
 		done(err)
-	})
+	}, t.setMode(change.Mode), t.set("model", c.model, change.Model), t.set("effort", c.effort, change.Effort))
 }
 
 // applyWanted lets a start go on without a setting, unless that would leave a wider mode in force.
 func (t *translator) applyWanted(done func(error)) {
-	orWarn := func(s step, fatal func() bool) step {
+	orWarn := func(s agent.Step, fatal func() bool) agent.Step {
 		return func(done func(error)) {
 			s(func(err error) {
 				if err != nil && fatal != nil && fatal() {
@@ -195,9 +187,9 @@ func (t *translator) applyWanted(done func(error)) {
 		}
 	}
 	c := &t.config
-	inOrder([]step{
-		orWarn(t.setMode(t.wanted.Mode), func() bool { return width(t.mode()) > width(t.wanted.Mode) }),
+	agent.InOrder(done,
+		orWarn(t.setMode(t.wanted.Mode), func() bool { return t.mode().Wider(t.wanted.Mode) }),
 		orWarn(t.set("model", c.model, t.wanted.Model), nil),
 		orWarn(t.set("effort", c.effort, t.wanted.Effort), nil),
-	}, done)
+	)
 }

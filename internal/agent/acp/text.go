@@ -19,7 +19,7 @@ func (t *translator) onChunk(c *chunk) {
 	case t.live() && text != "":
 		t.say(kind, c.MessageID, text)
 	case t.live() && c.Content.Data != "":
-		t.working()
+		t.working().answered = true
 		t.note(fmt.Sprintf("%s sent %s content, which is not kept.", t.profile.name, c.Content.Type))
 	case kind != agent.ItemText:
 	case t.compaction != nil:
@@ -60,8 +60,9 @@ func (t *translator) note(text string) {
 	if text = strings.TrimSpace(text); text == "" {
 		return
 	}
-	if t.turn != nil {
-		t.turn.answered = true
+	// Otherwise a note, such as of a compaction, would hide that the model never answered.
+	if turn := t.turn; turn != nil && turn.command {
+		turn.answered = true
 	}
 	t.emit(agent.Item{ID: t.newID(), Kind: agent.ItemSystem, Text: text, Done: true, Truncated: t.truncated})
 }
@@ -83,5 +84,8 @@ func (t *translator) onPlan(u *update) {
 	if t.plan = list.String(); changed && t.plan != "" && t.live() {
 		t.closeText()
 		t.note("Plan:" + t.plan)
+		if t.turn != nil {
+			t.turn.answered = true
+		}
 	}
 }

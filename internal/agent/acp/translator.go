@@ -22,7 +22,9 @@ type setup struct {
 	wanted    agent.Settings
 	neverAsks bool
 	// program starts the command that logs in.
-	program []string
+	program string
+	// password is that of a server which the agent opens, if it does.
+	password string
 }
 
 // A translator turns the agent's frames into events, and commands into frames. It never blocks,
@@ -35,7 +37,7 @@ type translator struct {
 
 	serial    int
 	truncated bool // the frame at hand
-	warned    map[string]bool
+	warned    agent.Warned
 
 	greeting  greeting
 	sessionID string
@@ -70,12 +72,12 @@ type translator struct {
 func newTranslator(s setup, emit func(agent.Event), link stdio.Link) *translator {
 	return &translator{
 		setup: s, emit: emit, link: link, peer: jsonrpc.NewPeer(link.Post),
-		warned: map[string]bool{}, config: config{efforts: map[string][]string{}},
+		warned: agent.Warned{}, config: config{efforts: map[string][]string{}},
 	}
 }
 
 func (t *translator) Receive(frame []byte, truncated bool) {
-	t.truncated = truncated
+	frame, t.truncated = agent.Redact(frame, t.password), truncated
 	e := agent.Decode[envelope](frame)
 	if e.Method != "session/update" {
 		t.onMessage(frame)
@@ -160,12 +162,7 @@ func (t *translator) newID() string {
 }
 
 // warn reports a problem once for each topic and turn.
-func (t *translator) warn(topic, message string) {
-	if message != "" && !t.warned[topic] {
-		t.warned[topic] = true
-		t.emit(agent.Notice{Level: agent.LevelWarning, Message: message})
-	}
-}
+func (t *translator) warn(topic, message string) { t.warned.Once(t.emit, topic, message) }
 
 func (t *translator) onNotice(severity, text string) {
 	if severity == "warning" || severity == "error" {

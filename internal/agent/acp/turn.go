@@ -42,7 +42,7 @@ type turn struct {
 	stopReason string
 	// suspect is the last output, if it looks like an error in place of a reply.
 	suspect string
-	// answered: there is a reply, a tool call or a note.
+	// answered: there is a reply, a tool call, a plan or a command's note.
 	answered bool
 
 	// open is the reply or thinking that is growing, without its text.
@@ -128,6 +128,7 @@ func (t *translator) Interrupt() error {
 	}
 	if turn.result != nil {
 		if turn.settling {
+			turn.cutShort = len(t.requests) > 0
 			t.end()
 		}
 		return nil

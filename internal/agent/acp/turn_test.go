@@ -32,6 +32,36 @@ func TestEndTurnWithNoOutputIsAFailure(t *testing.T) {
 	completed(t, b.play(calls("c"), outputs("c", "completed", "")), "")
 }
 
+func TestANoteIsAnAnswerOnlyToACommand(t *testing.T) {
+	b := newBench(t, Generic)
+	compacted, told := updates("compaction_update", `"status":"completed"`), updates("notice", `"severity":"info","title":"Hello"`)
+	failed(t, b.play(compacted, told), agent.FailureProvider, "without a reply")
+
+	b.Expect("command")
+	must(t, b.Send(agent.Prompt{ID: "command", Text: "/compact"}))
+	b.feed(compacted)
+	b.answer("session/prompt", endTurn)
+	completed(t, b.settle(), "")
+	completed(t, b.play(updates(messageChunk, `"content":{"type":"image","data":"AAAA"}`)), "")
+}
+
+func TestInterruptOfARequestAfterTheResultCancels(t *testing.T) {
+	b := newBench(t, Generic)
+	b.send("p")
+	b.feed(calls("c"))
+	b.answer("session/prompt", endTurn)
+	b.sync()
+	b.feed(asks(0, "c"))
+	must(t, b.Interrupt())
+	cancelled(t, b.AwaitTurnEnd())
+}
+
+func TestPasswordStaysOutOfEvents(t *testing.T) {
+	b := newBench(t, OpenCode)
+	b.password = agent.NewPassword()
+	completed(t, b.play(says("PASSWORD="+b.password)), "PASSWORD=[redacted]")
+}
+
 func TestErrorsHaveKinds(t *testing.T) {
 	for code, kind := range map[int]agent.FailureKind{
 		codeAuthRequired: agent.FailureLogin, -32602: agent.FailureProtocol, -32603: agent.FailureProvider, 429: agent.FailureProvider,

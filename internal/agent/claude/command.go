@@ -3,7 +3,6 @@ package claude
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ var protocolFlags = strings.Fields(`-p --input-format stream-json --output-forma
 	--include-partial-messages --replay-user-messages --permission-prompt-tool stdio`)
 
 // conflicts lists the flags that are refused, by reason.
-var conflicts = map[string][]string{
+var conflicts = agent.RefusedFlags{
 	"agentapi sets up the protocol itself": strings.Fields(`-p --print --input-format --output-format --sdk-url`),
 	"agentapi chooses the conversation, and resumes earlier ones through its API": strings.Fields(`-r --resume
 		-c --continue --session-id --fork-session --from-pr --teleport --resume-session-at --resume-drops-turn`),
@@ -38,10 +37,7 @@ var (
 	optionalFlags = []string{"-d", "-w"}
 )
 
-var (
-	programName = regexp.MustCompile(`^claude(-code)?(\.exe)?(@.*)?$`)
-	plainWords  = regexp.MustCompile(`^[\w@+./ -]+$`)
-)
+var executable = agent.Program{Command: "claude", Names: regexp.MustCompile(`^claude(-code)?(\.exe)?(@.*)?$`), ValueFlags: valueFlags}
 
 // command is a checked command line.
 type command struct {
@@ -56,7 +52,7 @@ func parseCommand(argv []string) (command, error) {
 	if len(argv) == 0 {
 		return command{}, errors.New("name the command that runs Claude Code, such as claude")
 	}
-	c := command{argv: slices.Clone(argv), program: programOf(argv), flags: map[string]string{}}
+	c := command{argv: slices.Clone(argv), program: executable.In(argv), flags: map[string]string{}}
 	args := argv[max(1, len(c.program)):]
 	// Claude Code ignores a prompt argument in this mode. Behind a wrapper the word may be anything.
 	if len(c.program) == 1 && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
@@ -68,7 +64,7 @@ func parseCommand(argv []string) (command, error) {
 		}
 		names, value, attached := splitFlags(args[i])
 		for n, name := range names {
-			if reason := conflict(name); reason != "" {
+			if reason := conflicts.Reason(name); reason != "" {
 				return command{}, fmt.Errorf("remove %s from the claude command: %s", name, reason)
 			}
 			if c.flags[name] = ""; n < len(names)-1 {
@@ -84,20 +80,6 @@ func parseCommand(argv []string) (command, error) {
 		}
 	}
 	return c, nil
-}
-
-// programOf finds where a wrapper's words end, so that the -p of `npx -p PACKAGE claude` is not
-// taken for Claude Code's.
-func programOf(argv []string) []string {
-	named := func(i int) bool { return i < len(argv) && programName.MatchString(filepath.Base(argv[i])) }
-	for i := 0; i < len(argv); i++ {
-		if slices.Contains(valueFlags, argv[i]) {
-			i++
-		} else if named(i) && !named(i+1) {
-			return argv[:i+1]
-		}
-	}
-	return nil
 }
 
 // splitFlags returns the flags in a word, and the value attached to the last of them.
@@ -117,15 +99,6 @@ func splitFlags(word string) (names []string, value string, attached bool) {
 		}
 	}
 	return names, "", false
-}
-
-func conflict(flag string) (reason string) {
-	for reason, flags := range conflicts {
-		if slices.Contains(flags, flag) {
-			return reason
-		}
-	}
-	return ""
 }
 
 func (c command) has(flag string) bool {
@@ -155,12 +128,4 @@ func (c command) launch(sessionID string, resume bool, settings agent.Settings) 
 	return argv
 }
 
-// loginCommand is shown to clients, so a wrapper with anything but plain words, which could hold
-// a secret or need quoting, is left out.
-func (c command) loginCommand() string {
-	program := strings.Join(c.program, " ")
-	if !plainWords.MatchString(program) || strings.Count(program, " ") >= len(c.program) {
-		program = "claude"
-	}
-	return program + " auth login"
-}
+func (c command) loginCommand() string { return executable.Shown(c.program) + " auth login" }

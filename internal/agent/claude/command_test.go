@@ -87,7 +87,7 @@ func TestFlagsThatTakeACapabilityAway(t *testing.T) {
 func TestLoginCommand(t *testing.T) {
 	for want, commands := range map[string][][]string{
 		"npx -y @anthropic-ai/claude-code auth login": {{"npx", "-y", "@anthropic-ai/claude-code", "--model", "opus"}},
-		"claude auth login":                           {{"claude"}, {"./wrapper"}, {"env", "KEY=secret", "claude"}, {"/my tools/claude"}},
+		"claude auth login":                           {{"claude"}, {"./wrapper"}, {"env", "KEY=secret", "claude"}, {"/my tools/claude"}, {"vault", "--token", "secret", "claude"}},
 	} {
 		for _, argv := range commands {
 			c, err := parseCommand(argv)

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"reflect"
 	"strings"
 	"testing"
 
@@ -36,8 +35,6 @@ func startReal(t *testing.T, l *lab.Lab, launch agent.Launch, args ...string) *a
 	return run
 }
 
-func inMode(mode agent.Mode) agent.Launch { return agent.Launch{Settings: agent.Settings{Mode: mode}} }
-
 // modelSaw counts the requests to the model that hold the text.
 func modelSaw(l *lab.Lab, text string) (count int) {
 	for _, request := range l.Model.Requests() {
@@ -48,78 +45,13 @@ func modelSaw(l *lab.Lab, text string) (count int) {
 	return count
 }
 
-func must(t *testing.T, err error) {
+var (
+	must, contains, errorHas, completed = agenttest.Must, agenttest.Contains, agenttest.ErrorHas, agenttest.Completed
+	cancelled, failed, only, hasText    = agenttest.Cancelled, agenttest.Failed, agenttest.Only, agenttest.HasText
+	optionIDs, inMode, decide           = agenttest.OptionIDs, agenttest.InMode, agenttest.Decide
+)
+
+func equal[V any](t agenttest.T, what string, got, want V) {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("%s: %q is not in %.2000q", what, want, got)
-	}
-}
-
-func errorHas(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("want an error with %q, got none", want)
-	}
-	contains(t, "error", err.Error(), want)
-}
-
-func completed(t *testing.T, turn agenttest.Turn, reply string) agenttest.Turn {
-	t.Helper()
-	if !turn.Completed() || turn.Reply() != reply {
-		t.Fatalf("want a completed turn with the reply %.200q, got %v", reply, turn)
-	}
-	return turn
-}
-
-func cancelled(t *testing.T, turn agenttest.Turn) agenttest.Turn {
-	t.Helper()
-	if !turn.Cancelled || turn.Failure != nil {
-		t.Fatalf("want a cancelled turn, got %v", turn)
-	}
-	return turn
-}
-
-func failed(t *testing.T, turn agenttest.Turn, kind agent.FailureKind, message string) agent.Failure {
-	t.Helper()
-	if turn.Cancelled || turn.Failure == nil || turn.Failure.Kind != kind || turn.Reply() != "" {
-		t.Fatalf("want a %s failure and no reply, got %v", kind, turn)
-	}
-	contains(t, "failure", turn.Failure.Message, message)
-	return *turn.Failure
-}
-
-// only returns the one item of a kind.
-func only(t *testing.T, turn agenttest.Turn, kind agent.ItemKind) agent.Item {
-	t.Helper()
-	items := turn.Of(kind)
-	if len(items) != 1 {
-		t.Fatalf("want one %s item, got %v", kind, turn)
-	}
-	return items[0]
-}
-
-func hasText(text string) func(agent.Item) bool {
-	return func(item agent.Item) bool { return item.Text == text }
-}
-
-func optionIDs(request agent.Request) string {
-	var ids []string
-	for _, option := range request.Options {
-		ids = append(ids, option.ID)
-	}
-	return strings.Join(ids, " ")
+	agenttest.Equal(t, what, got, want)
 }

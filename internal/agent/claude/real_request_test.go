@@ -18,14 +18,6 @@ func exists(l *lab.Lab, name string) bool {
 	return err == nil
 }
 
-// decide sends a script, answers its one request, and returns that and the turn.
-func decide(run *agenttest.Run, script string, answer agent.Answer) (agent.Request, agenttest.Turn) {
-	run.Send(script)
-	request := run.AwaitRequest()
-	run.Respond(request, answer)
-	return request, run.AwaitTurnEnd()
-}
-
 func TestRealApprovals(t *testing.T) {
 	l := lab.New(t)
 	run := startReal(t, l, agent.Launch{})

@@ -173,6 +173,13 @@ func (t *translator) withdraw(wireID string) {
 	}
 }
 
+// denyOpen answers the requests that outlive their turn, which nobody can answer any more.
+func (t *translator) denyOpen() {
+	for _, r := range t.turn.requests {
+		t.reply(r.wireID, object{"subtype": "success", "response": object{"behavior": "deny", "message": "The turn ended before the user answered."}})
+	}
+}
+
 func (t *translator) Respond(id string, answer agent.Answer) error {
 	// After an interrupt the withdrawal is on its way, and the agent would ignore the answer.
 	if t.turn == nil || t.turn.requests[id] == nil || t.turn.interrupted {

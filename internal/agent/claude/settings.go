@@ -67,12 +67,12 @@ func (t *translator) Handshake(done func(error)) {
 			finish()
 		default:
 			// --dangerously-skip-permissions wins over our flag, and a policy can overrule it.
-			t.setMode(mode, func(r response) {
-				if err := r.err(); err != nil && t.settings.Mode == agent.ModeBypass {
-					done(fmt.Errorf("cannot leave the bypass mode for %s: %w", mode, err))
+			t.setMode(mode, func(err error) {
+				if inForce := cmp.Or(t.settings.Mode, "present"); err != nil && t.settings.Mode.Wider(mode) {
+					done(fmt.Errorf("cannot leave the %s mode for %s: %w", inForce, mode, err))
 					return
 				} else if err != nil {
-					t.warn("mode", fmt.Sprintf("Claude Code runs in the %s mode, not %s: %s", t.settings.Mode, mode, r.Error))
+					t.warn("mode", fmt.Sprintf("Claude Code runs in the %s mode, not %s: %v", inForce, mode, err))
 				}
 				finish()
 			})
@@ -119,12 +119,16 @@ func (t *translator) onMode(name string) {
 	t.reportChange()
 }
 
-func (t *translator) setMode(mode agent.Mode, then func(response)) {
+func (t *translator) setMode(mode agent.Mode, done func(error)) {
 	t.call(object{"subtype": "set_permission_mode", "mode": modeNames[mode]}, func(r response) {
-		if r.err() == nil {
-			t.onMode(cmp.Or(agent.Decode[struct{ Mode string }](r.Body).Mode, modeNames[mode]))
+		err := r.err()
+		if err == nil {
+			name := cmp.Or(agent.Decode[struct{ Mode string }](r.Body).Mode, modeNames[mode])
+			if t.onMode(name); t.settings.Mode != mode {
+				err = fmt.Errorf("claude keeps the permission mode at %q", name)
+			}
 		}
-		then(r)
+		done(err)
 	})
 }
 
@@ -160,32 +164,32 @@ func (t *translator) modelID(name string) string {
 	return name
 }
 
-// configure applies the model first, since the efforts and the auto mode depend on it.
+// Configure applies the model first, since the efforts and the auto mode depend on it.
 func (t *translator) Configure(change agent.Settings, done func(error)) {
 	if change.Mode == agent.ModeBypass && !t.bypassArmed {
 		done(agent.ErrNeedsRestart)
 		return
 	}
-	var steps []func(then func(response))
+	var steps []agent.Step
 	if change.Model != "" {
-		steps = append(steps, func(then func(response)) {
+		steps = append(steps, func(next func(error)) {
 			t.call(object{"subtype": "set_model", "model": change.Model}, func(r response) {
 				if r.err() == nil {
 					t.wanted.Model = change.Model
 				}
-				then(r)
+				next(r.err())
 			})
 		})
 	}
 	if change.Effort != "" {
-		steps = append(steps, func(then func(response)) {
-			t.call(object{"subtype": "apply_flag_settings", "settings": object{"effortLevel": change.Effort}}, then)
+		steps = append(steps, func(next func(error)) {
+			t.call(object{"subtype": "apply_flag_settings", "settings": object{"effortLevel": change.Effort}}, func(r response) { next(r.err()) })
 		})
 	}
 	if change.Mode != "" {
-		steps = append(steps, func(then func(response)) { t.setMode(change.Mode, then) })
+		steps = append(steps, func(next func(error)) { t.setMode(change.Mode, next) })
 	}
-	inOrder(steps, func(err error) {
+	agent.InOrder(func(err error) {
 		t.refreshSettings(func() {
 			t.report(nil)
 			if err == nil && change.Effort != "" && t.settings.Effort != change.Effort {
@@ -193,20 +197,5 @@ func (t *translator) Configure(change agent.Settings, done func(error)) {
 			}
 			done(err)
 		})
-	})
-}
-
-// inOrder makes one request after another, up to the first that is refused.
-func inOrder(steps []func(then func(response)), done func(error)) {
-	if len(steps) == 0 {
-		done(nil)
-		return
-	}
-	steps[0](func(r response) {
-		if err := r.err(); err != nil {
-			done(err)
-			return
-		}
-		inOrder(steps[1:], done)
-	})
+	}, steps...)
 }

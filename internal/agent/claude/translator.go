@@ -42,7 +42,7 @@ type translator struct {
 	resumable   bool
 	titled      bool // the conversation has a title, or one has been asked for
 	titleSource string
-	warned      map[string]bool // since the last turn ended
+	warned      agent.Warned // since the last turn ended
 
 	settings agent.Settings
 	reported agent.Settings
@@ -58,7 +58,7 @@ type translator struct {
 func newTranslator(s setup, emit func(agent.Event), post func(any)) *translator {
 	return &translator{
 		setup: s, emit: emit, post: post, resumable: s.resumed, titled: s.resumed,
-		replies: map[string]func(response){}, warned: map[string]bool{},
+		replies: map[string]func(response){}, warned: agent.Warned{},
 	}
 }
 
@@ -153,12 +153,7 @@ func (t *translator) newID() string {
 }
 
 // warn reports a problem once for each topic and turn.
-func (t *translator) warn(topic, message string) {
-	if message != "" && !t.warned[topic] {
-		t.warned[topic] = true
-		t.emit(agent.Notice{Level: agent.LevelWarning, Message: message})
-	}
-}
+func (t *translator) warn(topic, message string) { t.warned.Once(t.emit, topic, message) }
 
 func (t *translator) identify() {
 	t.emit(agent.Identified{ID: t.sessionID, Resumable: t.resumable})

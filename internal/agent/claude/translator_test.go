@@ -199,6 +199,33 @@ func TestStartFailsIfBypassCannotBeLeft(t *testing.T) {
 	errorHas(t, outcome, "cannot leave the bypass mode")
 }
 
+func TestAModeThatDoesNotTakeNeverLeavesAWiderOne(t *testing.T) {
+	refused := func(id string) string {
+		return fmt.Sprintf(`{"type":"control_response","response":{"subtype":"error","request_id":%q,"error":"unavailable"}}`, id)
+	}
+	overruled := func(id string) string { return success(id, `{"mode":"acceptEdits"}`) }
+	for _, reply := range []func(string) string{refused, overruled} {
+		b := newBench(t)
+		b.ready, b.wanted.Mode = false, agent.ModeAsk
+		var outcome error
+		b.Handshake(func(err error) { outcome = err })
+		b.feed(success(b.posted[0].RequestID, `{"current_permission_mode":"acceptEdits"}`))
+		b.feed(reply(b.posted[1].RequestID))
+		errorHas(t, outcome, "cannot leave the acceptEdits mode for ask")
+	}
+}
+
+func TestRequestThatItsTurnLeavesOpenIsDenied(t *testing.T) {
+	b, _ := play(t, asks("r"), succeeded)
+	var replies []string
+	for _, f := range b.posted {
+		if f.Response.RequestID == "r" {
+			replies = append(replies, agent.Decode[struct{ Behavior string }](f.Response.Body).Behavior)
+		}
+	}
+	equal(t, "replies", replies, []string{"deny"})
+}
+
 func TestSessionHeldElsewhereIsBusy(t *testing.T) {
 	if err := startupError(&frame{StartupFailure: "session_held_by_background"}); !errors.Is(err, agent.ErrSessionBusy) {
 		t.Error(err)

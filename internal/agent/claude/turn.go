@@ -213,6 +213,7 @@ func (t *translator) settle() {
 	if turn.cancelled {
 		t.setFailure(nil)
 	}
+	t.denyOpen()
 	t.turn = nil
 	clear(t.warned)
 	t.emit(agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled, Failure: turn.failure})

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentapi/agentapi/internal/agent"
 )
 
 const (
@@ -25,12 +26,14 @@ var (
 	// policyKeys are the roots of the config keys that a permission mode overrules.
 	policyKeys = strings.Fields(`approval_policy approvals_reviewer sandbox_mode default_permissions`)
 
-	programName = regexp.MustCompile(`^codex(-\w+-(unknown|apple)-[\w-]+|\.js|@.*)?$`)
-	plainWords  = regexp.MustCompile(`^[\w@+./ -]+$`)
+	executable = agent.Program{
+		Command: "codex", Names: regexp.MustCompile(`^codex(-\w+-(unknown|apple)-[\w-]+|\.js|@.*)?$`),
+		ValueFlags: slices.Concat(valueFlags, strings.Fields(`-c -m -s -a -C`)),
+	}
 )
 
 // refused lists flags that app-server lacks, by what to do instead.
-var refused = map[string][]string{
+var refused = agent.RefusedFlags{
 	"set the profile's keys with -c KEY=VALUE":                  {"--profile"},
 	"attach images to a message":                                {"--image"},
 	"use -c model_provider=ollama, or lmstudio":                 {"--oss", "--local-provider"},
@@ -46,9 +49,7 @@ var refused = map[string][]string{
 // command is a checked command line.
 type command struct {
 	// program runs Codex: its name, or a wrapper and that one's arguments.
-	program []string
-	// named says that program ends in Codex's name.
-	named       bool
+	program     []string
 	serverFlags []string
 
 	model, sandbox, approval, dir string
@@ -60,8 +61,8 @@ func parseCommand(argv []string) (command, error) {
 	if len(argv) == 0 {
 		return command{}, errors.New("name the command that runs Codex, such as codex")
 	}
-	end, named := programEnd(argv)
-	c := command{program: slices.Clone(argv[:end]), named: named}
+	end := programEnd(argv)
+	c := command{program: slices.Clone(argv[:end])}
 	for i := end; i < len(argv); i++ {
 		if argv[i] == subcommand {
 			continue
@@ -85,7 +86,7 @@ func parseCommand(argv []string) (command, error) {
 			return command{}, fmt.Errorf("remove %q from the codex command: agentapi runs `codex app-server`, "+
 				"and takes a prompt as a message or with --initial-prompt", argv[i])
 		default:
-			return command{}, fmt.Errorf("remove %s from the codex command: %s", flag, cmp.Or(advice(name), "agentapi does not know that flag"))
+			return command{}, fmt.Errorf("remove %s from the codex command: %s", flag, cmp.Or(refused.Reason(name), "agentapi does not know that flag"))
 		}
 		if err := c.take(name, value); err != nil {
 			return command{}, fmt.Errorf("%s in the codex command %w", flag, err)
@@ -136,24 +137,18 @@ func (c *command) setPolicy(flag string, field *string, value string, allowed ..
 
 // programEnd finds where a wrapper's words end: after Codex's name or, if a script hides that,
 // before the first of Codex's flags.
-func programEnd(argv []string) (end int, named bool) {
-	isName := func(i int) bool { return i < len(argv) && programName.MatchString(filepath.Base(argv[i])) }
-	end = len(argv)
-	for i := 0; i < len(argv); i++ {
-		if isName(i) && (i == 0 || !isName(i+1)) { // as in `npx -p @openai/codex codex`
-			return i + 1, true
-		}
-		flag, _, attached := splitFlag(argv[i])
+func programEnd(argv []string) int {
+	if program := executable.In(argv); program != nil {
+		return len(program)
+	}
+	for i := 1; i < len(argv); i++ {
+		flag, _, _ := splitFlag(argv[i])
 		name := cmp.Or(longNames[flag], flag)
-		takesValue := slices.Contains(valueFlags, name)
-		if i > 0 && (takesValue || slices.Contains(switches, name) || advice(flag) != "" || argv[i] == subcommand) {
-			end = min(end, i)
-		}
-		if takesValue && !attached {
-			i++
+		if slices.Contains(valueFlags, name) || slices.Contains(switches, name) || refused.Reason(flag) != "" || argv[i] == subcommand {
+			return i
 		}
 	}
-	return end, false
+	return len(argv)
 }
 
 // splitFlag reads --name, --name=value, -x, -xvalue or -x=value. Any other word has no flag.
@@ -167,25 +162,10 @@ func splitFlag(word string) (flag, value string, attached bool) {
 	return word[:2], strings.TrimPrefix(word[2:], "="), len(word) > 2
 }
 
-func advice(flag string) string {
-	for advice, flags := range refused {
-		if slices.Contains(flags, flag) {
-			return advice
-		}
-	}
-	return ""
-}
-
 func (c command) launch() []string {
 	return slices.Concat(c.program, []string{subcommand}, c.serverFlags)
 }
 
-// loginCommand is shown to clients, so a wrapper with anything but plain words, which could hold
-// a secret or need quoting, is left out.
 func (c command) loginCommand() string {
-	program := strings.Join(c.program, " ")
-	if !c.named || !plainWords.MatchString(program) || strings.Count(program, " ") >= len(c.program) {
-		program = "codex"
-	}
-	return program + " login --device-auth" // the plain login needs a browser on this machine
+	return executable.Shown(executable.In(c.program)) + " login --device-auth" // the plain login needs a browser on this machine
 }

@@ -64,7 +64,10 @@ func TestRefusedModes(t *testing.T) {
 }
 
 func TestLoginCommandShowsNoSecret(t *testing.T) {
-	for line, want := range map[string]string{"npx @openai/codex": "npx @openai/codex", "env KEY=secret codex": "codex", "./run.sh token": "codex"} {
+	for line, want := range map[string]string{
+		"npx @openai/codex": "npx @openai/codex", "env KEY=secret codex": "codex", "./run.sh token": "codex",
+		"vault --token secret codex": "codex", "env CODEX_HOME=/srv/codex KEY=secret codex": "codex",
+	} {
 		c, err := parseCommand(strings.Fields(line))
 		must(t, err)
 		equal(t, line, c.loginCommand(), want+" login --device-auth")

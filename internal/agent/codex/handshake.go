@@ -178,8 +178,8 @@ func (h *handshake) opened(o openThread) {
 			h.emit(agent.Titled{Title: o.Thread.Name})
 		}
 		h.emit(agent.SettingsChanged{Settings: h.settings(), Choices: &agent.Choices{Modes: slices.Clone(modes), Models: h.models}})
-		for _, message := range h.early {
-			h.emit(agent.Notice{Level: agent.LevelWarning, Message: message})
+		for _, warning := range h.early {
+			h.emit(warning)
 		}
 		h.done(nil)
 	})

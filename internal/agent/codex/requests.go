@@ -45,7 +45,7 @@ type asking struct {
 	}
 
 	ServerName, Mode, Message, URL string
-	RequestedSchema                form
+	RequestedSchema                agent.Form
 	Meta                           struct {
 		Kind       string          `json:"codex_approval_kind"`
 		Persist    json.RawMessage `json:"persist"`

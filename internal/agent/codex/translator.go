@@ -21,8 +21,8 @@ type translator struct {
 
 	ready bool // the handshake is over
 	// early holds the handshake's warnings, which a start that fails and is retried would repeat.
-	early     []string
-	warned    map[string]bool // since the last turn ended
+	early     []agent.Event
+	warned    agent.Warned // since the last turn ended
 	resumable bool
 
 	models []agent.ModelOption
@@ -45,7 +45,7 @@ func newTranslator(c command, launch agent.Launch, link stdio.Link) *translator 
 	return &translator{
 		command: c, launch: launch, emit: launch.Emit, link: link, rpc: jsonrpc.NewPeer(link.Post),
 		resumable: launch.Resume != "", main: newThread(launch.Resume), subagents: map[string]*thread{},
-		warned: map[string]bool{}, limits: map[string]agent.RateLimit{},
+		warned: agent.Warned{}, limits: map[string]agent.RateLimit{},
 	}
 }
 
@@ -139,15 +139,11 @@ func (t *translator) newID() string {
 
 // warn reports a problem once in a turn.
 func (t *translator) warn(message string) {
-	if message == "" || t.warned[message] {
-		return
+	emit := t.emit
+	if !t.ready {
+		emit = func(e agent.Event) { t.early = append(t.early, e) }
 	}
-	t.warned[message] = true
-	if t.ready {
-		t.emit(agent.Notice{Level: agent.LevelWarning, Message: message})
-	} else {
-		t.early = append(t.early, message)
-	}
+	t.warned.Once(emit, message, message)
 }
 
 const paragraph = "\n\n"

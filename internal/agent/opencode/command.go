@@ -3,7 +3,6 @@ package opencode
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,16 +14,15 @@ import (
 var serveWords = strings.Fields(`serve --hostname=127.0.0.1 --port=0 --mdns=false`)
 
 // conflicts lists the flags that are refused, by reason.
-var conflicts = map[string][]string{
+var conflicts = agent.RefusedFlags{
 	"agentapi keeps OpenCode's server to itself, on loopback":                     strings.Fields(`--port --hostname --mdns --mdns-domain --mdnsDomain --cors --attach`),
 	"agentapi chooses the conversation, and resumes earlier ones through its API": strings.Fields(`-c --continue -s --session --fork`),
 	"send a prompt as a message or with --initial-prompt":                         {"--prompt"},
 }
 
 var (
-	programName = regexp.MustCompile(`^opencode(-ai)?(\.exe)?(@.*)?$`)
-	plainWord   = regexp.MustCompile(`^[\w@+./-]+$`)
-	valueFlags  = strings.Fields(`-m --model --agent --variant --log-level`)
+	valueFlags = strings.Fields(`-m --model --agent --variant --log-level`)
+	executable = agent.Program{Command: "opencode", Names: regexp.MustCompile(`^opencode(-ai)?(\.exe)?(@.*)?$`), ValueFlags: valueFlags}
 )
 
 // command is a checked command line. `opencode serve` has no flags for a model, an agent or a
@@ -41,8 +39,8 @@ func parseCommand(argv []string) (command, error) {
 	if len(argv) == 0 {
 		return command{}, errors.New("name the command that runs OpenCode, such as opencode")
 	}
-	program := programOf(argv)
-	c := command{login: loginCommand(program)}
+	program := executable.In(argv)
+	c := command{login: executable.Shown(program) + " auth login"}
 	own := max(1, len(program))
 	wrapper, passed := slices.Clone(argv[:own]), []string{}
 	for args := argv[own:]; len(args) > 0; args = args[1:] {
@@ -58,8 +56,8 @@ func parseCommand(argv []string) (command, error) {
 			}
 		}
 		switch {
-		case conflict(name) != "":
-			return command{}, fmt.Errorf("remove %s from the opencode command: %s", name, conflict(name))
+		case conflicts.Reason(name) != "":
+			return command{}, fmt.Errorf("remove %s from the opencode command: %s", name, conflicts.Reason(name))
 		case name == "-m" || name == "--model":
 			if provider, model, _ := strings.Cut(value, "/"); provider == "" || model == "" {
 				return command{}, fmt.Errorf("write %s as PROVIDER/MODEL: `opencode models` lists them", name)
@@ -97,34 +95,4 @@ func parseCommand(argv []string) (command, error) {
 // which that agent's rules do not bind.
 func (c command) canPlan() bool {
 	return c.agent == "" || c.agent == buildAgent || c.agent == planAgent
-}
-
-// programOf returns the start of argv up to OpenCode's name, or nil if a script hides that.
-func programOf(argv []string) []string {
-	named := func(i int) bool { return i < len(argv) && programName.MatchString(filepath.Base(argv[i])) }
-	for i := 0; i < len(argv); i++ {
-		if slices.Contains(valueFlags, argv[i]) {
-			i++
-		} else if named(i) && !named(i+1) {
-			return argv[:i+1]
-		}
-	}
-	return nil
-}
-
-func conflict(flag string) (reason string) {
-	for reason, flags := range conflicts {
-		if slices.Contains(flags, flag) {
-			return reason
-		}
-	}
-	return ""
-}
-
-// loginCommand is shown to clients, so it leaves out a wrapper that could hold a secret or need quoting.
-func loginCommand(program []string) string {
-	if program == nil || slices.ContainsFunc(program, func(word string) bool { return !plainWord.MatchString(word) }) {
-		program = []string{"opencode"}
-	}
-	return strings.Join(program, " ") + " auth login"
 }

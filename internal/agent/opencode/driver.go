@@ -6,7 +6,6 @@ package opencode
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
@@ -59,7 +58,7 @@ func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, err
 	if decoded, err := url.PathUnescape(dir); err == nil && decoded != dir {
 		return nil, fmt.Errorf("OpenCode's server takes the directory %s for %s: use one with no %%XX in its path", dir, decoded)
 	}
-	password := passwordPrefix + rand.Text()
+	password := agent.NewPassword()
 	known := setup{command: d.command, resume: launch.Resume, chosen: launch.Settings, readPlan: readPlan}
 	return start(ctx, launch.Spec(d.command.argv, serverEnv(password)...), password, known, launch.Emit)
 }

@@ -1,12 +1,12 @@
 package opencode
 
-import "strings"
+import (
+	"strings"
 
-const (
-	serverUser = "opencode"
-	// passwordPrefix tells our passwords from one that the user set for a server of their own.
-	passwordPrefix = "agentapi-"
+	"github.com/agentapi/agentapi/internal/agent"
 )
+
+const serverUser = "opencode"
 
 func serverEnv(password string) []string {
 	return []string{
@@ -26,7 +26,7 @@ func Marker(name, value string) bool {
 	case "AGENT":
 		return value == "1"
 	case "OPENCODE_SERVER_PASSWORD":
-		return strings.HasPrefix(value, passwordPrefix)
+		return strings.HasPrefix(value, agent.PasswordPrefix)
 	}
 	return false
 }

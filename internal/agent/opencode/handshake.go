@@ -14,7 +14,7 @@ import (
 
 // handshake learns what the server offers, opens the session and applies the settings.
 func (t *translator) handshake(done func(error)) {
-	load := func(path string, into any) func(func(error)) {
+	load := func(path string, into any) agent.Step {
 		return func(next func(error)) {
 			t.call(http.MethodGet, path, nil, func(r reply) {
 				_ = json.Unmarshal(r.body, into) // as agent.Decode; checkOffer says what is missing
@@ -22,7 +22,7 @@ func (t *translator) handshake(done func(error)) {
 			})
 		}
 	}
-	inOrder(done,
+	agent.InOrder(done,
 		load("/path", &t.place), load("/agent", &t.agents), load("/config", &t.config), load("/config/providers", &t.catalog),
 		func(next func(error)) { next(t.checkOffer()) },
 		t.reopen,
@@ -31,21 +31,6 @@ func (t *translator) handshake(done func(error)) {
 		func(next func(error)) { t.guard(t.chosen.Mode, next) },
 		t.announce,
 	)
-}
-
-// inOrder runs the steps until one fails.
-func inOrder(done func(error), steps ...func(next func(error))) {
-	if len(steps) == 0 {
-		done(nil)
-		return
-	}
-	steps[0](func(err error) {
-		if err != nil {
-			done(err)
-			return
-		}
-		inOrder(done, steps[1:]...)
-	})
 }
 
 // checkOffer settles the agent and the mode.

@@ -176,9 +176,6 @@ func (t *translator) account(m info) {
 	if m.Finish == "" || m.Finish == "error" && m.Tokens == (tokens{}) {
 		return // the model never finished
 	}
-	if m.Finish == "length" {
-		t.warn("length", "The model reached its limit of output tokens, so its answer is cut short.")
-	}
 	if n := m.Tokens; t.turn.compacted == nil {
 		t.emit(agent.Item{
 			ID: m.ID + " usage", Kind: agent.ItemUsage, Step: m.ID, Done: true, Model: m.ModelID, StopReason: m.Finish,

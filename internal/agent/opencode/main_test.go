@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -39,8 +38,6 @@ func startReal(t *testing.T, l *lab.Lab, launch agent.Launch, args ...string) *a
 	return run
 }
 
-func inMode(mode agent.Mode) agent.Launch { return agent.Launch{Settings: agent.Settings{Mode: mode}} }
-
 // configure writes the project's OpenCode config.
 func configure(t *testing.T, l *lab.Lab, config string) {
 	t.Helper()
@@ -62,38 +59,22 @@ func lastRequest(l *lab.Lab) (body string) {
 	return body
 }
 
-func tool(name string, input object) string {
-	return "[[tool " + name + " " + agenttest.JSON(input) + "]]"
-}
-
 // subagent is the script that gives a subagent its own.
 func subagent(script string) string {
-	call := tool("task", object{"description": "kid", "subagent_type": "general", "prompt": "SCRIPT"})
-	escaped := strings.NewReplacer("[[", `\u005b[`, "]]", `]\u005d`).Replace(script)
-	return strings.Replace(call, "SCRIPT", escaped, 1)
+	return tool("task", object{"description": "kid", "subagent_type": "general", "prompt": script})
 }
 
 func option(id string) agent.Answer { return agent.Answer{OptionID: id} }
 
-func must(t agenttest.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
+var (
+	must, contains, errorHas, completed = agenttest.Must, agenttest.Contains, agenttest.ErrorHas, agenttest.Completed
+	cancelled, failed, only, hasText    = agenttest.Cancelled, agenttest.Failed, agenttest.Only, agenttest.HasText
+	inMode, tool, notices               = agenttest.InMode, agenttest.Tool, agenttest.Notices
+)
 
-func equal[T any](t agenttest.T, what string, got, want T) {
+func equal[V any](t agenttest.T, what string, got, want V) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("%s: %q is not in %.2000q", what, want, got)
-	}
+	agenttest.Equal(t, what, got, want)
 }
 
 func lacks(t *testing.T, what, got, unwanted string) {
@@ -101,61 +82,6 @@ func lacks(t *testing.T, what, got, unwanted string) {
 	if strings.Contains(got, unwanted) {
 		t.Fatalf("%s has %q", what, unwanted)
 	}
-}
-
-func errorHas(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("want an error with %q, got none", want)
-	}
-	contains(t, "error", err.Error(), want)
-}
-
-func completed(t *testing.T, turn agenttest.Turn, reply string) agenttest.Turn {
-	t.Helper()
-	if !turn.Completed() || turn.Reply() != reply {
-		t.Fatalf("want a completed turn with the reply %.200q, got %v", reply, turn)
-	}
-	return turn
-}
-
-func cancelled(t *testing.T, turn agenttest.Turn) agenttest.Turn {
-	t.Helper()
-	if !turn.Cancelled || turn.Failure != nil {
-		t.Fatalf("want a cancelled turn, got %v", turn)
-	}
-	return turn
-}
-
-func failed(t *testing.T, turn agenttest.Turn, kind agent.FailureKind, message string) agent.Failure {
-	t.Helper()
-	if turn.Cancelled || turn.Failure == nil || turn.Failure.Kind != kind || turn.Reply() != "" {
-		t.Fatalf("want a %s failure and no reply, got %v", kind, turn)
-	}
-	contains(t, "failure", turn.Failure.Message, message)
-	return *turn.Failure
-}
-
-// only returns the one item of a kind.
-func only(t *testing.T, turn agenttest.Turn, kind agent.ItemKind) agent.Item {
-	t.Helper()
-	items := turn.Of(kind)
-	if len(items) != 1 {
-		t.Fatalf("want one %s item, got %v", kind, turn)
-	}
-	return items[0]
-}
-
-func hasText(text string) func(agent.Item) bool {
-	return func(item agent.Item) bool { return item.Text == text }
-}
-
-func notices(r *agenttest.Recorder) string {
-	var messages []string
-	for _, notice := range agenttest.All[agent.Notice](r) {
-		messages = append(messages, notice.Message)
-	}
-	return strings.Join(messages, "\n")
 }
 
 func decoded(body any) object {

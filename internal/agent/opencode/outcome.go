@@ -46,6 +46,10 @@ func (t *translator) outcome() agent.TurnEnded {
 		}
 	case !answered && (last != nil || u.compacted != nil):
 		end.Failure = protocolFailure("")
+	case answered && last.Finish == "length" && u.compacted == nil:
+		end.Failure = agent.CutOff()
+	case answered && last.Finish == "error":
+		end.Failure = t.modelFailure(&problem{})
 	}
 	return end
 }

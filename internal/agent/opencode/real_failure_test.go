@@ -124,8 +124,8 @@ func checkFailureKinds(t *testing.T, p *provider, run *agenttest.Run) {
 	p.then(streams(object{"delta": object{}, "finish_reason": "content_filter"}))
 	failed(t, run.Ask("filtered"), agent.FailureProvider, "content filter")
 	p.then(streams(object{"delta": object{"content": "cut"}, "finish_reason": "length"}))
-	completed(t, run.Ask("long"), "cut")
-	contains(t, "warnings", notices(run.Recorder), "cut short")
+	turn := run.Ask("long")
+	equal(t, "reply and failure", []any{turn.Reply(), turn.Failure}, []any{"cut", agent.CutOff()})
 }
 
 func checkBrokenModelStream(t *testing.T, p *provider, run *agenttest.Run) {

@@ -63,8 +63,11 @@ func checkReplyAndTools(t *testing.T, l *lab.Lab, run *agenttest.Run) {
 }
 
 func checkMarkers(t *testing.T, l *lab.Lab, run *agenttest.Run) {
+	contains(t, "output", only(t, run.Ask("[[run env | tee env]]"), agent.ItemToolResult).Text, "OPENCODE_SERVER_PASSWORD=[redacted]\n")
+	env, err := os.ReadFile(filepath.Join(l.Dir, "env"))
+	must(t, err)
 	var markers []string
-	for line := range strings.Lines(only(t, run.Ask("[[run env]]"), agent.ItemToolResult).Text) {
+	for line := range strings.Lines(string(env)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		if Marker(name, value) {
 			markers = append(markers, name)

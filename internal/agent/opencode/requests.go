@@ -167,7 +167,7 @@ func (t *translator) respond(id string, answer agent.Answer, done func(error)) {
 	if feedback != "" && !rejects && t.turn != nil {
 		// Only a rejection has a place for text. Stored first, a message is read with the tool's result.
 		answer.Text = ""
-		inOrder(done,
+		agent.InOrder(done,
 			func(next func(error)) { t.add(agent.Prompt{Text: "A note with my answer: " + feedback}, next) },
 			func(next func(error)) { t.respond(id, answer, next) })
 		return

@@ -73,6 +73,8 @@ func misbehave(p *agenttest.Peer, prompt posted, events chan<- string) {
 	case "exit":
 		p.LeaveChild()
 		p.Exit(7, "out of luck")
+	case "print the environment":
+		text = "PASSWORD=" + os.Getenv("OPENCODE_SERVER_PASSWORD") + ";"
 	case "huge":
 		text = strings.Repeat("x", proc.MaxLine+6<<20)
 	case "flood":
@@ -134,6 +136,12 @@ func TestHugeEventIsTruncated(t *testing.T) {
 	turn := run.Ask("huge")
 	item := only(t, turn, agent.ItemText)
 	equal(t, "completed, truncated and short", []bool{turn.Completed(), item.Truncated, len(item.Text) <= 1<<20}, []bool{true, true, true})
+}
+
+func TestPasswordStaysOutOfEvents(t *testing.T) {
+	run, err := tryStandIn(t, "server", agent.Launch{})
+	must(t, err)
+	completed(t, run.Ask("print the environment"), "PASSWORD=[redacted];")
 }
 
 func TestFloodIsDrained(t *testing.T) {

@@ -35,7 +35,7 @@ type translator struct {
 	title     string
 	used      bool // the session was resumed, or has been sent a prompt
 	resumable bool
-	warned    map[string]bool // since the last turn ended
+	warned    agent.Warned // since the last turn ended
 
 	reported agent.Settings
 	// lastModel is the one that the session goes on with if a prompt names none.
@@ -50,7 +50,7 @@ type translator struct {
 }
 
 func newTranslator(s setup, emit func(agent.Event), call caller) *translator {
-	return &translator{setup: s, emit: emit, call: call, warned: map[string]bool{}, requests: map[string]*request{}}
+	return &translator{setup: s, emit: emit, call: call, warned: agent.Warned{}, requests: map[string]*request{}}
 }
 
 func (t *translator) receive(data []byte, truncated bool) {
@@ -124,9 +124,4 @@ func (t *translator) identify() {
 func (t *translator) path(rest string) string { return "/session/" + t.sessionID + rest }
 
 // warn reports a problem once for each topic and turn.
-func (t *translator) warn(topic, message string) {
-	if message != "" && !t.warned[topic] {
-		t.warned[topic] = true
-		t.emit(agent.Notice{Level: agent.LevelWarning, Message: message})
-	}
-}
+func (t *translator) warn(topic, message string) { t.warned.Once(t.emit, topic, message) }

@@ -135,6 +135,28 @@ func TestTokensAreCountedOnce(t *testing.T) {
 	equal(t, "context", r.Current().Usage.Context.Used, 31)
 }
 
+func TestOnlyAStepThatFinishedWellCompletesTheTurn(t *testing.T) {
+	for finish, want := range map[string]string{"length": "output limit", "error": "model call failed"} {
+		r := newRig(t, "")
+		id := r.begin(t)
+		r.feed(assistantEvent("a", id, object{"time": object{"completed": 1}, "finish": finish}), statusEvent("idle"))
+		r.answerAll()
+		failed(t, r.AwaitTurnEnd(), agent.FailureProvider, want)
+	}
+}
+
+func TestSubagentThatEndsFirstDoesNotEndTheTurn(t *testing.T) {
+	r := newRig(t, "")
+	id := r.begin(t)
+	r.answerAll()
+	r.feed(eventOf("session.status", object{"sessionID": "ses_subagent", "status": object{"type": "idle"}}), permissionEvent("p", "ses_subagent"))
+	equal(t, "request", r.AwaitRequest().ID, "p")
+	equal(t, "turns ended", len(agenttest.All[agent.TurnEnded](r.Recorder)), 0)
+	r.feed(textEvent("a", "parent", true), assistantEvent("a", id, finished(nil)), statusEvent("idle"))
+	r.answerAll()
+	completed(t, r.AwaitTurnEnd(), "parent")
+}
+
 func TestUnknownRequestFailsTheTurn(t *testing.T) {
 	r := newRig(t, "")
 	r.begin(t)

@@ -3,14 +3,15 @@ package pi
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentapi/agentapi/internal/agent"
 )
 
 // conflicts lists the flags that are refused, by reason.
-var conflicts = map[string][]string{
+var conflicts = agent.RefusedFlags{
 	"agentapi sets up the protocol itself": strings.Fields(`--mode --print -p`),
 	"agentapi chooses the conversation, and resumes earlier ones through its API": strings.Fields(`--session
 		--session-id --continue -c --resume -r --fork --no-session`),
@@ -29,10 +30,7 @@ var (
 	subcommands = strings.Fields(`install remove uninstall update list config auth mcp`)
 )
 
-var (
-	programName = regexp.MustCompile(`^pi(-coding-agent)?(@.*)?$`)
-	plainWord   = regexp.MustCompile(`^[\w@+./-]+$`)
-)
+var executable = agent.Program{Command: "pi", Names: regexp.MustCompile(`^pi(-coding-agent)?(@.*)?$`), ValueFlags: valueFlags}
 
 // command is a checked command line.
 type command struct {
@@ -46,7 +44,7 @@ func parseCommand(argv []string) (command, error) {
 	if len(argv) == 0 {
 		return command{}, errors.New("name the command that runs Pi, such as pi")
 	}
-	c := command{program: slices.Clone(programOf(argv))}
+	c := command{program: executable.In(argv)}
 	start := max(1, len(c.program))
 	c.argv = slices.Clone(argv[:start])
 	for rest := argv[start:]; len(rest) > 0; {
@@ -108,12 +106,9 @@ func (c *command) set(name, value string) error {
 
 // refusal says why an argument cannot be given to Pi.
 func refusal(word string) error {
-	for reason, flags := range conflicts {
-		if slices.Contains(flags, word) {
-			return fmt.Errorf("remove %s from the pi command: %s", word, reason)
-		}
-	}
-	switch {
+	switch reason := conflicts.Reason(word); {
+	case reason != "":
+		return fmt.Errorf("remove %s from the pi command: %s", word, reason)
 	case word == "--":
 		return errors.New("remove -- from the pi command: it would hide the flags that agentapi adds")
 	case strings.HasPrefix(word, "-"):
@@ -126,39 +121,14 @@ func refusal(word string) error {
 	return fmt.Errorf("remove %q from the pi command: send a prompt as a message or with --initial-prompt", word)
 }
 
-// programOf finds where a wrapper's words end, so that the -p of `npx -p PACKAGE pi` is not taken
-// for Pi's.
-func programOf(argv []string) []string {
-	named := func(i int) bool { return i < len(argv) && programName.MatchString(filepath.Base(argv[i])) }
-	for i := 0; i < len(argv); i++ {
-		if slices.Contains(valueFlags, argv[i]) {
-			i++
-		} else if named(i) && !named(i+1) {
-			return argv[:i+1]
-		}
-	}
-	return nil
-}
-
-// loginCommand logs in to a provider. With none it opens Pi, whose /login lists them. Clients see
-// it, so a wrapper with anything but plain words, which could hold a secret, is left out.
+// loginCommand logs in to a provider. With none it opens Pi, whose /login lists them.
 func (c command) loginCommand(provider string) string {
-	words := slices.Clone(c.program)
-	if words == nil || slices.ContainsFunc(words, func(w string) bool { return !plainWord.MatchString(w) }) {
-		words = []string{"pi"}
-	}
+	words := []string{executable.Shown(c.program)}
 	if c.agentDir != "" {
-		words = append(words, "--agent-dir", quote(c.agentDir))
+		words = append(words, "--agent-dir", agent.Quote(c.agentDir))
 	}
 	if provider != "" {
-		words = append(words, "auth", "login", quote(provider))
+		words = append(words, "auth", "login", agent.Quote(provider))
 	}
 	return strings.Join(words, " ")
-}
-
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -69,6 +69,7 @@ func TestLoginCommand(t *testing.T) {
 		"npx -y @earendil-works/pi-coding-agent --api-key secret": "npx -y @earendil-works/pi-coding-agent",
 		"env KEY=secret pi":   "pi",
 		"./start.sh secret":   "pi",
+		"vault -k secret pi":  "pi",
 		"pi --agent-dir=a;'b": `pi --agent-dir 'a;'\''b'`,
 	} {
 		c, err := parseCommand(strings.Fields(line))

@@ -107,7 +107,7 @@ func (t *translator) onAssistant(m message, truncated bool) {
 		t.setFailure(t.failureOf(m.ErrorMessage, m.Provider, agent.FailureProvider))
 	case "length":
 		turn.cut = cut
-		t.setFailure(&agent.Failure{Kind: agent.FailureProvider, Message: "The model's reply was cut off at its output limit."})
+		t.setFailure(agent.CutOff())
 	case "aborted":
 		turn.cancelled = true
 	default:

@@ -3,7 +3,6 @@ package pi
 import (
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -67,72 +66,14 @@ func modelSaw(l *lab.Lab, text string) bool {
 	return strings.Contains(string(requests[len(requests)-1].Body), text)
 }
 
-func must(t agenttest.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
+var (
+	must, contains, errorHas, completed = agenttest.Must, agenttest.Contains, agenttest.ErrorHas, agenttest.Completed
+	cancelled, failed, only, hasText    = agenttest.Cancelled, agenttest.Failed, agenttest.Only, agenttest.HasText
+)
 
-func equal[T any](t agenttest.T, what string, got, want T) {
+func equal[V any](t agenttest.T, what string, got, want V) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("%s: %q is not in %.2000q", what, want, got)
-	}
-}
-
-func errorHas(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("want an error with %q, got none", want)
-	}
-	contains(t, "error", err.Error(), want)
-}
-
-func completed(t *testing.T, turn agenttest.Turn, reply string) agenttest.Turn {
-	t.Helper()
-	if !turn.Completed() || turn.Reply() != reply {
-		t.Fatalf("want a completed turn with the reply %.200q, got %v", reply, turn)
-	}
-	return turn
-}
-
-func cancelled(t *testing.T, turn agenttest.Turn) agenttest.Turn {
-	t.Helper()
-	if !turn.Cancelled || turn.Failure != nil {
-		t.Fatalf("want a cancelled turn, got %v", turn)
-	}
-	return turn
-}
-
-func failed(t *testing.T, turn agenttest.Turn, kind agent.FailureKind, message string) agent.Failure {
-	t.Helper()
-	if turn.Cancelled || turn.Failure == nil || turn.Failure.Kind != kind {
-		t.Fatalf("want a %s failure, got %v", kind, turn)
-	}
-	contains(t, "failure", turn.Failure.Message, message)
-	return *turn.Failure
-}
-
-// only returns the one item of a kind.
-func only(t *testing.T, turn agenttest.Turn, kind agent.ItemKind) agent.Item {
-	t.Helper()
-	items := turn.Of(kind)
-	if len(items) != 1 {
-		t.Fatalf("want one %s item, got %v", kind, turn)
-	}
-	return items[0]
-}
-
-func hasText(text string) func(agent.Item) bool {
-	return func(item agent.Item) bool { return item.Text == text }
+	agenttest.Equal(t, what, got, want)
 }
 
 // options lists a request's options as ID=kind.

@@ -25,7 +25,7 @@ type translator struct {
 	replies map[string]func(*frame) // by the ID of our command
 	ready   bool                    // the handshake is over
 	refusal error                   // why Pi may never answer
-	warned  map[string]bool         // since the last turn ended
+	warned  agent.Warned            // since the last turn ended
 
 	identity          agent.Identified
 	name, windowTitle string
@@ -45,7 +45,7 @@ type translator struct {
 }
 
 func newTranslator(s setup, emit func(agent.Event), link stdio.Link) *translator {
-	return &translator{setup: s, emit: emit, link: link, replies: map[string]func(*frame){}, warned: map[string]bool{}}
+	return &translator{setup: s, emit: emit, link: link, replies: map[string]func(*frame){}, warned: agent.Warned{}}
 }
 
 func (t *translator) Receive(data []byte, truncated bool) {
@@ -120,9 +120,4 @@ func (t *translator) newID() string {
 }
 
 // warn reports a problem once for each topic and turn.
-func (t *translator) warn(topic, message string) {
-	if !t.warned[topic] {
-		t.warned[topic] = true
-		t.emit(agent.Notice{Level: agent.LevelWarning, Message: message})
-	}
-}
+func (t *translator) warn(topic, message string) { t.warned.Once(t.emit, topic, message) }

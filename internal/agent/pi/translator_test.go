@@ -119,7 +119,7 @@ func TestTextThatPiDropsIsTakenBack(t *testing.T) {
 
 func TestAReplyCutAtTheOutputLimitIsKeptAndFails(t *testing.T) {
 	turn := begin(t).play(t, delta("half"), says("half", "length"), settles)
-	failed(t, turn, agent.FailureProvider, "output limit")
+	equal(t, "end", turn.TurnEnded, agent.TurnEnded{PromptID: "p", Failure: agent.CutOff()})
 	equal(t, "reply", turn.Reply(), "half")
 }
 
@@ -139,7 +139,8 @@ func TestARefusedSteerFailsTheTurn(t *testing.T) {
 	b := begin(t)
 	b.Steer(agent.Prompt{ID: "s"}, func(err error) { must(t, err) })
 	refusal := fmt.Sprintf(`{"type":"response","id":%q,"success":false,"error":"not now"}`, b.last().ID)
-	failed(t, b.play(t, refusal, says("one", "stop"), settles), agent.FailureProtocol, "not now")
+	equal(t, "end", b.play(t, refusal, says("one", "stop"), settles).TurnEnded,
+		agent.TurnEnded{PromptID: "p", Failure: &agent.Failure{Kind: agent.FailureProtocol, Message: "not now"}})
 }
 
 func TestAnUnknownRequestIsDismissedWithAWarning(t *testing.T) {
