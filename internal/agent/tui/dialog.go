@@ -1,0 +1,300 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/vt"
+)
+
+// The sizes of a dialog, in rows.
+const (
+	maxOptionRows = 40
+	maxHints      = 8 // under the options
+	maxDialogRows = 400
+	dialogGap     = 3
+)
+
+const (
+	dialogEdge  pattern = `^ ?[╭┌]─|^ ?[─▔]{8}`
+	selectedRow pattern = `^\s*[❯›●▶→>] +(\S.*)`
+	numberedRow pattern = `^\s*(?:[❯›●▶→>↑↓] +)?(\d+)\. +\S`
+	// A question in a line of text lists its keys as [y/n/t] or as (Y)es/(N)o.
+	keyList     pattern = `(?i)[\[(]((?:y|yes)/(?:n|no)(?:/\w+)*)[\])]\s*[:?]?$`
+	keyedWords  pattern = `(\(Y\)es/\(N\)o(?:/\(\w\)[\w' ]+?)*)(?: \[\w+\])?:$`
+	escapeHint  pattern = `(?i)\(esc\b[^)]*\)$`
+	frameMarks          = "│┃ "
+	denyLabel   pattern = `(?i)^(?:no\b|reject|deny|decline|don.t (?:trust|allow)|skip)`
+	cancelLabel pattern = `(?i)^(?:cancel|exit|quit|abort)`
+	allowLabel  pattern = `(?i)^(?:yes|allow|approve|accept|confirm|proceed|run\b|trust|always|auto-run|add .* allowlist|all$|don.t ask)`
+	alwaysLabel pattern = `(?i)always|don.t ask|session|\ball\b|allowlist|\bauto|future|remember|switch to|bypass|parent`
+)
+
+// dialog is a question that the screen shows.
+type dialog struct {
+	top     int
+	title   string
+	screen  string
+	choices []choice
+	// selected is the choice that Enter takes, and previous and next are the arrows that move it.
+	selected       int
+	previous, next byte
+	// identity is the same for as long as the question is, wherever the selection is.
+	identity string
+}
+
+type choice struct {
+	label, description string
+	// keys picks the choice at once, wherever the selection is.
+	keys string
+}
+
+func (p *Profile) findDialog(screen *vt.Emulator, v view) *dialog {
+	if len(p.boxes) == 0 || p.learns {
+		if d := p.findQuestion(screen, v); d != nil {
+			return d
+		}
+		// A list that a program merely prints leaves the cursor showing.
+		if screen.Modes().CursorVisible {
+			return nil
+		}
+	}
+	last := screen.Last()
+	var rows []string // without their frames
+	first := max(screen.Top(), last-maxOptionRows)
+	for n := first; n <= last; n++ {
+		rows = append(rows, unframe(screen.Row(n).Text))
+	}
+	for i := len(rows) - 1; i >= 0; i-- {
+		d, from, to := p.buttonsIn(screen.Row(first+i)), i, i
+		if d == nil && selectedRow.matches(rows[i]) {
+			d, from, to = listAt(rows, i)
+		}
+		if d != nil && len(slices.DeleteFunc(slices.Clone(rows[to+1:]), isBlank)) <= maxHints {
+			p.describe(d, screen, first+from)
+			return d
+		}
+	}
+	return nil
+}
+
+func isBlank(row string) bool { return row == "" }
+
+// unframe puts spaces in place of a row's frame, so that columns stay as they are.
+func unframe(row string) string {
+	inner := strings.TrimLeft(row, frameMarks)
+	indent := utf8.RuneCountInString(row[:len(row)-len(inner)])
+	return strings.TrimRight(strings.Repeat(" ", indent)+inner, frameMarks)
+}
+
+// listAt reads the list whose selected option is in rows[at], and gives its first and last rows.
+func listAt(rows []string, at int) (d *dialog, from, to int) {
+	_, start, _ := selectedRow.group(rows[at])
+	column := utf8.RuneCountInString(rows[at][:start])
+	starts := numberedAround(rows, at)
+	if starts == nil {
+		starts = alignedAround(rows, at, column)
+	}
+	if len(starts) < 2 {
+		return nil, 0, 0
+	}
+	d = &dialog{selected: slices.Index(starts, at), previous: 'A', next: 'B'}
+	for i, row := range starts {
+		label := strings.TrimSpace(strings.TrimLeft(rows[row], " ❯›●▶→>↑↓"))
+		if number, _, ok := numberedRow.group(rows[row]); ok {
+			label = strings.TrimSpace(strings.TrimPrefix(label, number+"."))
+		}
+		var more []string
+		for to = row; to+1 < len(rows) && indentOf(rows[to+1]) >= column && (i+1 == len(starts) || to+1 < starts[i+1]); to++ {
+			more = append(more, strings.TrimSpace(rows[to+1]))
+		}
+		c := choice{label: label, description: strings.Join(more, " ")}
+		if escapeHint.matches(label) { // Enter on such an option may ask for a reason
+			c.keys = esc
+		}
+		d.choices = append(d.choices, c)
+	}
+	return d, starts[0], to
+}
+
+// numberedAround finds the rows that count up to rows[at] and on from it.
+func numberedAround(rows []string, at int) []int {
+	number := func(i int) int {
+		digits, _, _ := numberedRow.group(rows[i])
+		n, _ := strconv.Atoi(digits)
+		return n
+	}
+	if number(at) == 0 {
+		return nil
+	}
+	starts := []int{at}
+	for i := at - 1; i >= 0 && number(starts[0]) > 1; i-- {
+		if number(i) == number(starts[0])-1 {
+			starts = slices.Insert(starts, 0, i)
+		}
+	}
+	for i := at + 1; i < len(rows); i++ {
+		if number(i) == number(starts[len(starts)-1])+1 {
+			starts = append(starts, i)
+		}
+	}
+	return starts
+}
+
+// alignedAround finds the options of a list with no numbers: the rows that start in the column of
+// the selected one or, where blank rows part them, the first of each group.
+func alignedAround(rows []string, at, column int) []int {
+	inList := func(i int) bool {
+		return i >= 0 && i < len(rows) && (i == at || rows[i] != "" && indentOf(rows[i]) == column)
+	}
+	from := at
+	for inList(from-1) || inList(from-2) && rows[from-1] == "" {
+		from--
+	}
+	var heads, all []int
+	for i := from; inList(i) || inList(i+1) && rows[i] == ""; i++ {
+		if rows[i] != "" {
+			if all = append(all, i); !inList(i - 1) {
+				heads = append(heads, i)
+			}
+		}
+	}
+	if len(heads) > 1 && slices.Contains(heads, at) {
+		return heads
+	}
+	return all
+}
+
+// buttonsIn reads options that share a row. The selected one has the background that no other has.
+func (p *Profile) buttonsIn(row vt.Row) *dialog {
+	labels, at, ok := p.buttons.group(row.Text)
+	if !ok {
+		return nil
+	}
+	d := &dialog{selected: -1, previous: 'D', next: 'C'}
+	accent := row.StyleAt(indentOf(row.Text)).Fg()
+	for label := range strings.SplitSeq(labels, "   ") {
+		if row.StyleAt(at).Bg() == accent {
+			d.selected = len(d.choices)
+		}
+		d.choices = append(d.choices, choice{label: label})
+		at += len(label) + len("   ")
+	}
+	if d.selected < 0 {
+		return nil
+	}
+	return d
+}
+
+// describe adds the text that leads up to the options, which start in the given row.
+func (p *Profile) describe(d *dialog, screen *vt.Emulator, options int) {
+	var question, heading string
+	var body []string
+	d.top = options
+	for n, blanks := options-1, 0; n >= max(screen.Top(), options-maxDialogRows) && blanks < dialogGap; n-- {
+		text := screen.Row(n).Text
+		if p.dialogTop.matches(text) {
+			break
+		}
+		if blanks++; text == "" {
+			continue
+		}
+		if d.top, blanks = n, 0; dialogEdge.matches(text) {
+			break
+		}
+		if text = strings.Trim(text, frameMarks+"▶△╭╮╰╯─╌"); text == "" {
+			continue
+		}
+		if heading, body = text, append(body, text); question == "" && strings.HasSuffix(text, "?") {
+			question = text
+		}
+	}
+	if strings.HasSuffix(heading, "?") {
+		question = heading
+	}
+	d.title = cmp.Or(question, heading, p.name+" asks")
+	d.screen = rowsText(screen, d.top, screen.Last())
+	for _, c := range d.choices {
+		body = append(body, c.label)
+	}
+	d.identity = strings.Join(body, "\n")
+}
+
+func rowsText(screen *vt.Emulator, first, last int) string {
+	var rows []string
+	for line := range screen.Lines(first, last) {
+		rows = append(rows, line.Text)
+	}
+	return strings.Join(rows, "\n")
+}
+
+// findQuestion reads a question that a key and Enter answer, in the cursor's line or above a prompt.
+func (p *Profile) findQuestion(screen *vt.Emulator, v view) *dialog {
+	text, row := v.line, v.lineRow
+	if !v.atEnd {
+		return nil
+	}
+	if p.isPrompt(text) {
+		for row--; row > v.lineRow-dialogGap && screen.Row(row).Text == ""; {
+			row--
+		}
+		start := screen.LineStart(row)
+		// At the usual prompt, only a colon says that a reply is not merely quoting such keys.
+		if text, row = rowsText(screen, start, row), start; !strings.HasSuffix(text, "]:") {
+			return nil
+		}
+	}
+	d := &dialog{top: row, title: text, identity: strconv.Itoa(row) + text}
+	if keys, _, ok := keyList.group(text); ok {
+		for key := range strings.SplitSeq(strings.ToLower(keys), "/") {
+			label := map[string]string{"y": "Yes", "yes": "Yes", "n": "No", "no": "No", "t": "Trust always"}[key]
+			d.choices = append(d.choices, choice{label: cmp.Or(label, key), keys: key + enter})
+		}
+	} else if words, _, ok := keyedWords.group(text); ok {
+		for word := range strings.SplitSeq(words, "/") {
+			d.choices = append(d.choices, choice{label: word[1:2] + word[3:], keys: strings.ToLower(word[1:2]) + enter})
+		}
+	} else {
+		return nil
+	}
+	d.screen = tail(screen, shownRows)
+	return d
+}
+
+// isPrompt says whether a line is the profile's prompt and no more.
+func (p *Profile) isPrompt(line string) bool {
+	return p.prompt != "" && line != "" && p.prompt.compiled().FindString(line) == line
+}
+
+func (d *dialog) request(id string) agent.Request {
+	r := agent.Request{ID: id, Kind: agent.RequestQuestion, Title: agent.Excerpt(d.title, maxCause), Screen: d.screen}
+	allows, denies := false, false
+	for i, c := range d.choices {
+		kind := kindOf(c.label)
+		allows = allows || kind == agent.OptionAllow || kind == agent.OptionAllowAlways
+		denies = denies || kind == agent.OptionDeny || kind == agent.OptionCancel
+		r.Options = append(r.Options, agent.Option{ID: strconv.Itoa(i + 1), Label: c.label, Description: c.description, Kind: kind})
+	}
+	if allows && denies {
+		r.Kind = agent.RequestApproval
+	}
+	return r
+}
+
+func kindOf(label string) agent.OptionKind {
+	switch {
+	case denyLabel.matches(label):
+		return agent.OptionDeny
+	case cancelLabel.matches(label):
+		return agent.OptionCancel
+	case !allowLabel.matches(label):
+		return agent.OptionOther
+	case alwaysLabel.matches(label):
+		return agent.OptionAllowAlways
+	}
+	return agent.OptionAllow
+}

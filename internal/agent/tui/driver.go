@@ -1,0 +1,126 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentapi/agentapi/internal/agent"
+)
+
+// defaultRows is tall because a full-screen agent shows no more of a reply than fits.
+const defaultRows = 1000
+
+// outerTerminal names the variables that describe the terminal that we run in, and not the agent's.
+const outerTerminal = `TERM TERM_PROGRAM TERM_PROGRAM_VERSION TERMINAL_EMULATOR COLORTERM COLORFGBG COLUMNS LINES NO_COLOR
+	FORCE_COLOR TMUX TMUX_PANE STY ZELLIJ KITTY_WINDOW_ID ITERM_SESSION_ID LC_TERMINAL VTE_VERSION WT_SESSION WEZTERM_PANE`
+
+const shellCommand pattern = `^(?:ba|da|z|k|fi)?sh (?:-\S+ )*-[a-z]*c `
+
+type driver struct {
+	profile *Profile
+	config  agent.Config
+	journal agent.OpenJournal
+}
+
+// Driver returns the constructor of this agent's driver. journal is nil if its log cannot be read.
+func (p *Profile) Driver(journal agent.OpenJournal) func(agent.Config) (agent.Driver, error) {
+	return func(config agent.Config) (agent.Driver, error) {
+		if len(config.Argv) == 0 {
+			return nil, errors.New("name the command that runs the agent")
+		}
+		size := &config.Terminal
+		size.Columns, size.Rows = cmp.Or(size.Columns, agent.DefaultColumns), cmp.Or(size.Rows, defaultRows)
+		if size.Columns < 2 || size.Rows < 1 || max(size.Columns, size.Rows) > math.MaxUint16 {
+			return nil, fmt.Errorf("a terminal cannot be %dx%d: choose a size from 2x1 to %dx%[3]d", size.Columns, size.Rows, math.MaxUint16)
+		}
+		config.Argv = slices.Clone(config.Argv)
+		d := &driver{profile: p, config: config}
+		if !config.Terminal.NoJournal {
+			d.journal = journal
+		}
+		if _, err := d.modeFlags(config.Mode); err != nil {
+			return nil, err
+		}
+		return d, nil
+	}
+}
+
+func (d *driver) Capabilities() agent.Capabilities { return d.capabilities(d.journal != nil) }
+
+func (d *driver) capabilities(logged bool) agent.Capabilities {
+	return agent.Capabilities{Interrupt: true, Approvals: d.profile.approvals, Tools: logged, Resume: logged}
+}
+
+// programEnd is where the agent's own arguments start, or 0 if a wrapper hides its name.
+func (p *Profile) programEnd(argv []string) int {
+	named := func(i int) bool { return i < len(argv) && filepath.Base(argv[i]) == p.command }
+	for i := range argv {
+		if named(i) && !named(i+1) { // as in `npx -p @openai/codex codex`
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// modeFlags returns what puts the agent in a permission mode.
+func (d *driver) modeFlags(mode agent.Mode) ([]string, error) {
+	p, argv := d.profile, d.config.Argv
+	flags, known := p.modes[mode]
+	switch {
+	case mode == "":
+		return nil, nil
+	case len(p.modes) == 0:
+		return nil, errors.New("agentapi cannot set this agent's permission mode in a terminal: drop --permission-mode, and use the agent's own flags")
+	case !known:
+		return nil, fmt.Errorf("%s has no permission mode %q in a terminal: choose one of %q", p.name, mode, slices.Sorted(maps.Keys(p.modes)))
+	case shellCommand.matches(filepath.Base(argv[0]) + " " + strings.Join(argv[1:], " ")):
+		return nil, errors.New("agentapi cannot set the permission mode of an agent inside a shell's -c: drop --permission-mode, and use the agent's own flags")
+	}
+	for _, word := range argv[p.programEnd(argv):] {
+		if flag, _, _ := strings.Cut(word, "="); hasWord(p.modeFlags, flag) {
+			return nil, fmt.Errorf("the permission mode is set twice: remove %s from the agent's command, or drop agentapi's own --permission-mode", flag)
+		}
+	}
+	return strings.Fields(flags), nil
+}
+
+func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, error) {
+	flags, err := d.modeFlags(launch.Settings.Mode)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	argv := d.config.Argv
+	var journal agent.Journal
+	if d.journal != nil {
+		if argv, journal, err = d.journal(d.config, launch); err != nil {
+			return nil, err
+		}
+	}
+	if journal == nil && launch.Resume != "" {
+		return nil, agent.ErrSessionGone
+	}
+	argv = slices.Insert(slices.Clone(argv), cmp.Or(d.profile.programEnd(argv), len(argv)), flags...)
+	launch.Env = slices.DeleteFunc(slices.Clone(launch.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return hasWord(outerTerminal, name)
+	})
+	c, err := start(launch.Spec(argv, "TERM=xterm-256color"), d.profile, d.config.Terminal, journal, launch.Emit)
+	if err != nil {
+		if journal != nil {
+			journal.Close()
+		}
+		return nil, err
+	}
+	if d.journal != nil && journal == nil {
+		launch.Emit(agent.CapabilitiesChanged{Capabilities: d.capabilities(false)})
+	}
+	c.run()
+	return c, nil
+}

@@ -1,0 +1,164 @@
+// Package tui drives an agent through its terminal UI: it types prompts, and reads state, dialogs
+// and replies from the screen and from the agent's log. See docs/agents/terminal.md.
+package tui
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/vt"
+)
+
+// A Profile is all that is particular to one agent's terminal UI.
+type Profile struct {
+	name, command string
+	login         string // the shell command that logs in
+	approvals     bool
+	// modes gives the flags for each permission mode, and modeFlags are all that set one.
+	modes     map[agent.Mode]string
+	modeFlags string
+
+	// An agent takes input in one of these boxes, or at a prompt that ends its output.
+	boxes  []box
+	prompt pattern
+	// learns is for an unknown program, whose prompt is what it shows when it waits.
+	learns bool
+
+	// reports says that the agent sends OSC 7501 once it has started.
+	reports bool
+	// status matches the rows just above the box that are not conversation. busy is looked for in
+	// those, in the box's edges and under it; at a prompt, in the cursor's line.
+	status, busy, busyTitle pattern
+	// dialogTop is the row above a dialog, if that is not an edge or a gap.
+	dialogTop pattern
+	// buttons matches a dialog's options where they share one row.
+	buttons pattern
+
+	// marks sort the rows of the conversation. The first that matches counts.
+	marks []mark
+	// plain says that a reply has no mark: it is whatever follows the echo.
+	plain bool
+	// result matches a row that makes the one above it the heading of a tool call.
+	result pattern
+	// gutter is cut from the end of each row, and margin is how many columns text leaves free there.
+	gutter pattern
+	margin int
+	// breaksAfter holds the characters at which the agent wraps a long word.
+	breaksAfter string
+
+	// interrupt is pressed key by key. Where it is empty, a box gets Esc and a prompt Ctrl-C.
+	interrupt []string
+	// afterInterrupt is a command that ends what an interrupt leaves running.
+	afterInterrupt string
+	// pasteDelay is how long after a paste the agent takes Enter for part of it.
+	pasteDelay time.Duration
+	// escape goes before a leading "!", which would run a shell command with no approval.
+	escape string
+}
+
+// box describes an input box.
+type box struct {
+	// top is at most reach rows above the first row of input, or right above it if reach is 0.
+	top   pattern
+	reach int
+	// first and more match the rows of input, whose text is their group.
+	first, more pattern
+	// bottom closes the box. Without one, it ends with the rows of input.
+	bottom pattern
+	// labels is how many of the last rows inside are not input.
+	labels int
+	// placeholder is shown by an empty box, as is any dim text.
+	placeholder pattern
+	// holdsCursor tells the box from look-alikes; showsCursor also wants the cursor visible.
+	holdsCursor, showsCursor bool
+	// crops says that what is right of the box's end is a side panel.
+	crops bool
+}
+
+// A mark is how a block of the conversation starts. The block's text begins at the pattern's group,
+// and goes on in the rows that are indented as far.
+type mark struct {
+	role    role
+	pattern pattern
+	// style, if set, must hold at the start of the group. frame is the style of the box's edge.
+	style func(style, frame vt.Style) bool
+	// quotes wants the text to be the start of the prompt.
+	quotes bool
+}
+
+type role uint8
+
+const (
+	chrome    role = iota // thinking, tools, footers and the like
+	echo                  // the prompt, shown again
+	speech                // the reply
+	inset                 // a row of a reply, with something of the agent's own in front
+	aside                 // one row of chrome, after which the block goes on
+	failure               // an error that ends the turn
+	cancelled             // word that the turn was stopped
+)
+
+// pattern is a regular expression that is compiled when first used, so that the profiles cost
+// nothing at start-up. The empty pattern matches nothing.
+type pattern string
+
+func (p pattern) matches(text string) bool { return p != "" && p.compiled().MatchString(text) }
+
+// group gives the text of the first group and where it starts. With no group, that is all the text.
+func (p pattern) group(text string) (group string, at int, ok bool) {
+	if p == "" {
+		return "", 0, false
+	}
+	switch found := p.compiled().FindStringSubmatchIndex(text); {
+	case found == nil:
+		return "", 0, false
+	case len(found) < 4:
+		return text, 0, true
+	case found[2] < 0:
+		return "", len(text), true
+	default:
+		return text[found[2]:found[3]], found[2], true
+	}
+}
+
+var compiled sync.Map
+
+func (p pattern) compiled() *regexp.Regexp {
+	re, ok := compiled.Load(p)
+	if !ok {
+		re, _ = compiled.LoadOrStore(p, regexp.MustCompile(string(p)))
+	}
+	return re.(*regexp.Regexp)
+}
+
+// Styles for marks.
+
+func italic(s, _ vt.Style) bool   { return s.Has(vt.Italic) }
+func bold(s, _ vt.Style) bool     { return s.Has(vt.Bold) }
+func dim(s, _ vt.Style) bool      { return s.Has(vt.Dim) }
+func shaded(s, _ vt.Style) bool   { return s.Bg() != vt.Default }
+func colored(s, _ vt.Style) bool  { return s.Fg() != vt.Default }
+func framed(s, box vt.Style) bool { return s.Fg() == box.Fg() }
+
+// grey is the middle of the palette's ramp, which themes of both kinds use for remarks.
+func grey(s, _ vt.Style) bool {
+	i, ok := s.Fg().Index()
+	return ok && i >= 240 && i <= 249
+}
+
+// red is any color with more red in it than green and blue, which are about even.
+func red(s, _ vt.Style) bool {
+	r, g, b, direct := s.Fg().RGB()
+	if i, _ := s.Fg().Index(); !direct && i >= 16 && i < 232 {
+		r, g, b = (i-16)/36*51, (i-16)/6%6*51, (i-16)%6*51
+	} else if !direct {
+		return i == 1 || i == 9
+	}
+	return int(r) > int(max(g, b))+50 && max(g, b)-min(g, b) <= 51 && b >= g-g/8
+}
+
+func hasWord(list, word string) bool { return slices.Contains(strings.Fields(list), word) }

@@ -1,0 +1,208 @@
+package tui
+
+import (
+	"time"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/vt"
+)
+
+// The profiles in this file are tested with the real agents.
+
+const (
+	rule    = `^\s*─{8}`
+	spinner = `[⠁-⣿]`
+)
+
+var ruledBox = box{top: `^─{2}.*─$`, first: `^(?:❯|!)[\s\x{a0}]?(.*)`, more: `^(?:  (.*))?$`, bottom: rule}
+
+// Claude drives Claude Code.
+var Claude = &Profile{
+	name: "Claude Code", command: "claude", login: "claude auth login", approvals: true,
+	modes: map[agent.Mode]string{
+		agent.ModeAsk: "--permission-mode default", agent.ModeAcceptEdits: "--permission-mode acceptEdits",
+		agent.ModeAuto: "--permission-mode auto", agent.ModePlan: "--permission-mode plan",
+		agent.ModeDontAsk: "--permission-mode dontAsk", agent.ModeBypass: "--permission-mode bypassPermissions",
+	},
+	modeFlags: "--permission-mode --dangerously-skip-permissions",
+	boxes:     []box{ruledBox},
+	reports:   true,
+	status:    `^\s{24}|^[·✢✳✶✻✽*] \S+…|^  ⎿.{1,2}Tip:`,
+	busy:      `esc to interrupt|^[·✢✳✶✻✽*] \S+…`, busyTitle: `^[◐◑]`,
+	marks: []mark{
+		{role: echo, pattern: `^❯.(.*)`},
+		{role: failure, pattern: `^(?:∷|[●⏺]|  ⎿)[\s\x{a0}]+(API Error.*)`},
+		{role: failure, pattern: `^∷ (.*)`},
+		{role: cancelled, pattern: `^  ⎿[\s\x{a0}]+Interrupted`},
+		{role: speech, pattern: `^[●⏺] (.*)`},
+		{role: chrome, pattern: `^  (\pL.*)`, style: grey},
+		{role: chrome, pattern: `^  ⎿`},
+	},
+	result: `^  ⎿[\s\x{a0}]+(?:[^I\s\x{a0}]|I[^n])`,
+	escape: " ",
+}
+
+var codexBox = box{first: `^[›!](?: (.*))?$`, more: `^(?:  (.*))?$`, showsCursor: true}
+
+// Codex drives the Codex CLI.
+var Codex = &Profile{
+	name: "Codex", command: "codex", login: "codex login", approvals: true,
+	modes: map[agent.Mode]string{
+		agent.ModeAsk:     "--ask-for-approval on-request --sandbox read-only -c approvals_reviewer=user",
+		agent.ModeAuto:    "--approve-for-me",
+		agent.ModeDontAsk: "--ask-for-approval never",
+		agent.ModeBypass:  "--dangerously-bypass-approvals-and-sandbox",
+	},
+	modeFlags: "-a --ask-for-approval -s --sandbox --approve-for-me --yolo --dangerously-bypass-approvals-and-sandbox",
+	boxes:     []box{codexBox},
+	reports:   true,
+	status:    `^[•◦] .*\(\d.*to interrupt|^─{8}`,
+	busy:      `to interrupt\)`,
+	dialogTop: `^[•›▸✔✗■]|^    ▸`,
+	marks: []mark{
+		{role: echo, pattern: `^› (.*)`},
+		{role: cancelled, pattern: `^■ Conversation interrupted`},
+		{role: failure, pattern: `^■ (.*)`},
+		{role: chrome, pattern: `^• ((?:Ran|Running|Explor|Edited|Added|Deleted|Called|Calling|Updated|Search|Waited).*)`, style: bold},
+		{role: speech, pattern: `^• (.*)`},
+		{role: chrome, pattern: `^\s+([▸└].*|Worked for .*)`, style: dim},
+	},
+	afterInterrupt: "/stop",
+	escape:         " ",
+}
+
+var piBox = box{top: `^─{2}.*─$`, first: `^(.*)`, more: `^(.*)`, bottom: `^─{3}`, holdsCursor: true}
+
+// Pi drives the Pi coding agent, which never asks before it runs a tool.
+var Pi = &Profile{
+	name: "Pi", command: "pi", login: "pi",
+	modes:   map[agent.Mode]string{agent.ModeBypass: ""},
+	boxes:   []box{piBox},
+	reports: true,
+	busy:    `^── ` + spinner,
+	marks: []mark{
+		{role: echo, pattern: `^ (\S.*)`, style: func(s, _ vt.Style) bool { return shaded(s, s) && !colored(s, s) && !bold(s, s) }},
+		{role: chrome, pattern: `^\s+(\S.*)`, style: shaded},
+		{role: chrome, pattern: `^ (\S.*)`, style: func(s, _ vt.Style) bool { return italic(s, s) && colored(s, s) }},
+		{role: cancelled, pattern: `^ (Operation aborted)$`, style: colored},
+		{role: failure, pattern: `^ (Error: .*)`, style: colored},
+		{role: inset, pattern: `^ (.*)`},
+	},
+	plain: true, margin: 1,
+	escape: `\`,
+}
+
+// Copilot drives GitHub Copilot CLI.
+var Copilot = &Profile{
+	name: "Copilot CLI", command: "copilot", login: "copilot login", approvals: true,
+	modes:     map[agent.Mode]string{agent.ModeAsk: "", agent.ModePlan: "--plan", agent.ModeBypass: "--allow-all"},
+	modeFlags: "--allow-all --allow-all-tools --yolo --plan --mode --autopilot",
+	boxes:     []box{ruledBox},
+	status:    `^ [~/…]`,
+	busy:      `^ [○◎◉●∙] \S|esc (?:interrupt|edit prompt)`,
+	marks: []mark{
+		{role: chrome, pattern: `^ ❯ (Th(?:inking|ought).*)`, style: italic},
+		{role: echo, pattern: `^ ❯ (.*)`},
+		{role: cancelled, pattern: `^ ● Operation cancelled by user$`},
+		{role: chrome, pattern: `^ ✗ .*(?:aborted|rejected) by (?:the )?user`},
+		{role: failure, pattern: `^ ✗ (.*)`},
+		{role: speech, pattern: `^ ● (.*)`},
+	},
+	gutter: `\s*┃$`, margin: 2,
+	interrupt: []string{ctrlC},
+	escape:    `\`,
+}
+
+var geminiBox = box{
+	top: `^─{8}`, reach: 5, first: `^ [>!*](?: (.*))?$`, more: `^(?:   (.*))?$`, holdsCursor: true,
+	placeholder: `^Type your (?:message|shell command)`,
+}
+
+// Gemini drives Gemini CLI.
+var Gemini = &Profile{
+	name: "Gemini CLI", command: "gemini", login: "gemini", approvals: true,
+	modes: map[agent.Mode]string{
+		agent.ModeAsk: "--approval-mode default", agent.ModeAcceptEdits: "--approval-mode auto_edit",
+		agent.ModePlan: "--approval-mode plan", agent.ModeBypass: "--approval-mode yolo",
+	},
+	modeFlags: "-y --yolo --approval-mode",
+	boxes:     []box{geminiBox},
+	status:    `^ \S|^\s{24}`,
+	busy:      `\(esc to cancel`, busyTitle: `^[✦✋⏲]`,
+	marks: []mark{
+		{role: echo, pattern: `^ > (.*)`},
+		{role: cancelled, pattern: `^ℹ Request cancelled`},
+		{role: failure, pattern: `^✕ (.*)`},
+		{role: speech, pattern: `^✦ (.*)`},
+		{role: inset, pattern: `^   ((?:\d+\.|[-*+]) .*)`},
+	},
+	pasteDelay: 120 * time.Millisecond,
+	escape:     " ",
+}
+
+var roundedBox = box{top: `^\s*[╭┌]─`, first: `^\s*│ [>!›❯→](?: (.*?))?\s*│?$`, more: `^\s*│(.*?)\s*│?$`, bottom: `^\s*[╰└]─`}
+
+// Kimi drives Kimi Code CLI.
+var Kimi = &Profile{
+	name: "Kimi Code", command: "kimi", login: "kimi login", approvals: true,
+	// Its auto never asks, and its yolo asks about what is risky.
+	modes:     map[agent.Mode]string{agent.ModeAsk: "", agent.ModePlan: "--plan", agent.ModeAuto: "--yolo", agent.ModeBypass: "--auto"},
+	modeFlags: "-y --yolo --auto --plan",
+	boxes:     []box{roundedBox},
+	status:    `^ {1,2}(?:[🌑-🌘]|` + spinner + `)`,
+	busy:      `^ {1,2}(?:[🌑-🌘]|` + spinner + `)`,
+	marks: []mark{
+		{role: echo, pattern: `^ ✨ (.*)`},
+		{role: chrome, pattern: `^ ● (.*)`, style: func(s, _ vt.Style) bool { return colored(s, s) && (italic(s, s) || bold(s, s)) }},
+		{role: speech, pattern: `^ ● (.*)`},
+		{role: cancelled, pattern: `^   (Interrupted by user)$`, style: colored},
+		{role: failure, pattern: `^   (Error: .*)`, style: colored},
+	},
+	margin: 1,
+	escape: " ",
+}
+
+var barredBox = box{
+	top: `^\s{0,8}(?:[^\s┃]|$)|^\s+[^\s┃]`, first: `^\s*┃()(?:\s{8}.*)?$`, more: `^\s*┃(.*)`, bottom: `^\s*╹▀*`, labels: 1,
+	placeholder: `^(?:Ask anything|Run a command)(?:…|\.\.\.)`, crops: true,
+}
+
+// OpenCode drives OpenCode, which asks before a tool only if its configuration says so.
+var OpenCode = &Profile{
+	name: "OpenCode", command: "opencode", login: "opencode auth login", approvals: true,
+	modes:     map[agent.Mode]string{agent.ModePlan: "--agent plan"},
+	modeFlags: "--agent",
+	boxes:     []box{barredBox},
+	busy:      `esc (?:again to )?interrupt`,
+	dialogTop: `^[^┃]*$`,
+	buttons:   `^\s*┃\s+(Allow once   Allow always   Reject|Confirm   Cancel)\b`,
+	marks: []mark{
+		{role: echo, pattern: `^  (┃)`, style: framed},
+		{role: failure, pattern: `^  (┃)`, style: red},
+		{role: chrome, pattern: `^  ┃`},
+		{role: cancelled, pattern: `^     ▣ .* · interrupted$`},
+		{role: chrome, pattern: `^     (?:▣ |[+-] Thought|` + spinner + `|[$→←✱%◈◇⚙~│] )`},
+		{role: inset, pattern: `^     (.*)`},
+	},
+	plain: true, margin: 2, breaksAfter: `/\-.,;:!?()[]{}`,
+	interrupt: []string{esc, esc},
+	escape:    " ",
+}
+
+// Custom drives any other program: one with a prompt, one with an input box like a known agent's,
+// or one with neither.
+var Custom = &Profile{
+	name:   "The program",
+	boxes:  []box{ruledBox, roundedBox, barredBox, geminiBox, piBox, codexBox},
+	learns: true,
+	status: `^\s{24}|^\s*(?:` + spinner + `|[🌑-🌘])|` + stopHint,
+	busy:   `^[\s─]*(?:` + spinner + `|[🌑-🌘])|` + stopHint,
+	marks: []mark{
+		{role: echo, pattern: `^\s*[>❯›✨│┃]\s+(.*?)(?:\s{3}.*)?$`, quotes: true},
+		{role: speech, pattern: `^ ?[●⏺•✦»] (.*)`},
+		{role: chrome, pattern: `^\s*(?:[╭╰┌└]─|[┃▣✻⎿])`},
+	},
+	plain: true,
+}
+
+const stopHint = `(?i:\b(?:esc|ctrl.c) (?:again )?(?:to )?(?:interrupt|cancel|stop)\b)`
