@@ -27,6 +27,7 @@ var mayImport = map[string]string{
 	"store":          anyModule,
 	"agent":          "proc",
 	"shell":          "proc",
+	"workspace":      "proc golang.org/x/net/html golang.org/x/sys/unix",
 	"jsonrpc":        "",
 	"agent/stdio":    "agent proc",
 	"agent/claude":   driver,
@@ -42,7 +43,7 @@ var mayImport = map[string]string{
 	"server":           "server/reference " + anyModule,
 	"server/reference": "",
 	"api":              "api/conversation server session " + anyModule,
-	"api/conversation": "agent session shell store server " + anyModule,
+	"api/conversation": "agent session shell store server workspace " + anyModule,
 	"cli":              "agent agent/catalog api api/conversation server session shell store " + anyModule,
 	"cmd/agentapi":     "cli",
 
