@@ -30,7 +30,6 @@ func TestBadCommandLines(t *testing.T) {
 		{"missing agent", "", "server -- claude", []string{`"claude"`, "install it"}},
 		{"missing path", "", "server -t claude -- ./nowhere", []string{"./nowhere", "no such file"}},
 		{"not executable", "", "server -t claude -- ./notes", []string{"./notes", "permission denied"}},
-		{"unknown agent", "", "server -- PROGRAM", []string{"--type"}},
 		{"unknown type", "", "server --type hal -- native-demo", []string{`"hal"`, "use one of claude"}},
 		{"unknown transport", "", "server --transport pigeon -- native-demo", []string{"pigeon", "use native"}},
 		{"unknown mode", "", "server --permission-mode yolo -- native-demo", []string{`"yolo"`, "use ask"}},

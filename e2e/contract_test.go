@@ -17,6 +17,8 @@ type subject struct {
 	*server
 	lab *lab.Lab
 	can agent.Capabilities
+	// onScreen is set if replies are read from a terminal, which draws Markdown its own way.
+	onScreen bool
 }
 
 // The contract is the same for every agent. The scenarios share one conversation, since agents are
@@ -53,8 +55,12 @@ func TestContract(t *testing.T) {
 				driver, err := d.New(agent.Config{Argv: a.Commands[:1]})
 				must(t, err)
 				s := &subject{lab: lab.New(t), can: driver.Capabilities()}
-				s.server = labSite(t, s.lab).start(
-					"--state-db", filepath.Join(s.lab.Home, "state.db"), "--transport", string(d.Transport), "--", a.Commands[0])
+				s.onScreen = d.Transport == catalog.PTY && !s.can.Tools
+				flags := []string{"--state-db", filepath.Join(s.lab.Home, "state.db"), "--transport", string(d.Transport)}
+				if s.can.Approvals && !s.can.Settings {
+					flags = append(flags, "--permission-mode", "ask")
+				}
+				s.server = labSite(t, s.lab).start(append(flags, "--", a.Commands[0])...)
 				s.get("/status").is(obj{"agent_type": a.Type, "transport": d.Transport, "capabilities": s.can})
 				for _, scenario := range scenarios {
 					if scenario.needs != nil && !scenario.needs(s.can) {
@@ -92,7 +98,10 @@ func (s *subject) blocks(key string) value {
 }
 
 func (s *subject) repliesExactly() {
-	const text = "# 你好，世界 🙂\n\n```go\n\tif a < b && c {}\n```\n> │ ❯ \"quoted\" \\n end"
+	text := "# 你好，世界 🙂\n\n```go\n\tif a < b && c {}\n```\n> │ ❯ \"quoted\" \\n end"
+	if s.onScreen {
+		text = "你好，世界。\n\nThe answer is 42."
+	}
 	for range 2 {
 		s.ask("walrus [[say " + text + "]]").is(text)
 	}
@@ -153,12 +162,17 @@ func (s *subject) takesAnImage() {
 }
 
 func (s *subject) asksFirst() {
-	s.ok("PUT /settings", obj{"permission_mode": "default"}).at("settings.permission_mode").is("ask")
+	if s.can.Settings {
+		s.ok("PUT /settings", obj{"permission_mode": "default"}).at("settings.permission_mode").is("ask")
+	}
 	for _, kind := range []string{"deny", "allow"} {
 		key := s.send("[[run touch " + kind + "]] [[say over]]")
 		request := s.awaitRequest().is(obj{"kind": "approval"})
 		expect(s.t, "the request", show(request), containing("touch "+kind))
-		s.get("/status").is(obj{"status": "stable", "pending_requests": 1})
+		status := s.get("/status").is(obj{"status": "stable", "pending_requests": 1})
+		if status.fits(obj{"transport": "pty"}) {
+			status.at("terminal_prompt").is(containing(request.at("options.0.label").str()))
+		}
 		expect(s.t, "the file came before its answer", s.site.exists(kind), false)
 		s.respond(request, optionOfKind(request, kind))
 		// After a denial some agents go on and some stop.

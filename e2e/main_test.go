@@ -21,6 +21,7 @@ var standIns = map[string]func(*agenttest.Peer){
 		}
 		p.Hang()
 	},
+	"repl":   repl,
 	"broken": func(p *agenttest.Peer) { p.Exit(3, "no licence was found") },
 }
 

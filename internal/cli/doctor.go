@@ -74,7 +74,7 @@ func examine(names []string) ([]catalog.Checkup, error) {
 }
 
 func verdict(checkups []catalog.Checkup, allNeeded bool) error {
-	ready := func(c catalog.Checkup) bool { return c.Condition == catalog.Usable }
+	ready := func(c catalog.Checkup) bool { return c.Condition == catalog.Usable || c.Condition == catalog.Installed }
 	if !allNeeded && !slices.ContainsFunc(checkups, ready) {
 		return errors.New("no agent is ready")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/agentapi/agentapi/internal/agent/codex"
 	"github.com/agentapi/agentapi/internal/agent/opencode"
 	"github.com/agentapi/agentapi/internal/agent/pi"
+	"github.com/agentapi/agentapi/internal/agent/tui"
 	"github.com/agentapi/agentapi/internal/proc"
 )
 
@@ -50,40 +51,51 @@ type Driver struct {
 var Agents = []Agent{
 	{
 		Type: "claude", Name: "Claude Code", Commands: []string{"claude"},
-		Drivers: []Driver{{Native, claude.New}}, Marker: claude.Marker,
+		Drivers: []Driver{{Native, claude.New}, {PTY, tui.Claude.Driver(nil)}}, Marker: claude.Marker,
 		Package: "@anthropic-ai/claude-code", Tested: "2.1.358", UpdateArgs: []string{"update"},
 	},
 	{
 		Type: "codex", Name: "Codex", Commands: []string{"codex"},
-		Drivers: []Driver{{Native, codex.New}}, Marker: codex.Marker,
+		Drivers: []Driver{{Native, codex.New}, {PTY, tui.Codex.Driver(nil)}}, Marker: codex.Marker,
 		Package: "@openai/codex", Tested: "0.177.4", UpdateArgs: []string{"update"},
 	},
 	{
 		Type: "pi", Name: "Pi", Commands: []string{"pi"},
-		Drivers: []Driver{{Native, pi.New}}, Marker: pi.Marker,
+		Drivers: []Driver{{Native, pi.New}, {PTY, tui.Pi.Driver(nil)}}, Marker: pi.Marker,
 		Package: "@earendil-works/pi-coding-agent", Tested: "1.11.0", UpdateArgs: []string{"update", "--self"},
 	},
 	{
 		Type: "opencode", Name: "OpenCode", Commands: []string{"opencode"},
-		Drivers: []Driver{{Native, opencode.New}, {ACP, acp.OpenCode.New}}, Marker: opencode.Marker,
+		Drivers: []Driver{{PTY, tui.OpenCode.Driver(nil)}, {Native, opencode.New}, {ACP, acp.OpenCode.New}}, Marker: opencode.Marker,
 		Package: "opencode-ai", Tested: "1.19.5", UpdateArgs: []string{"upgrade"},
 	},
 	{
 		Type: "gemini", Name: "Gemini CLI", Commands: []string{"gemini"},
-		Drivers: []Driver{{ACP, acp.Gemini.New}}, Marker: acp.Gemini.Marker,
+		Drivers: []Driver{{PTY, tui.Gemini.Driver(nil)}, {ACP, acp.Gemini.New}}, Marker: acp.Gemini.Marker,
 		Package: "@google/gemini-cli", Tested: "0.72.0",
 	},
 	{
 		Type: "copilot", Name: "GitHub Copilot", Commands: []string{"copilot"},
-		Drivers: []Driver{{ACP, acp.Copilot.New}}, Marker: acp.Copilot.Marker,
+		Drivers: []Driver{{PTY, tui.Copilot.Driver(nil)}, {ACP, acp.Copilot.New}}, Marker: acp.Copilot.Marker,
 		Package: "@github/copilot", Tested: "1.0.102", UpdateArgs: []string{"update"},
 	},
 	{
 		Type: "kimi", Name: "Kimi Code", Commands: []string{"kimi"},
-		Drivers: []Driver{{ACP, acp.Kimi.New}}, Marker: acp.Kimi.Marker,
+		Drivers: []Driver{{PTY, tui.Kimi.Driver(nil)}, {ACP, acp.Kimi.New}}, Marker: acp.Kimi.Marker,
 		Package: "@moonshot-ai/kimi-code", Tested: "2.1.0", UpdateArgs: []string{"upgrade"},
 	},
-	{Type: custom, Name: "This agent", Drivers: []Driver{{ACP, acp.Generic.New}}},
+	{Type: "goose", Name: "Goose", Commands: []string{"goose"}, Drivers: untested(tui.Goose)},
+	{Type: "aider", Name: "Aider", Commands: []string{"aider"}, Drivers: untested(tui.Aider)},
+	{Type: "amp", Name: "Amp", Commands: []string{"amp"}, Drivers: untested(tui.Amp), Package: "@ampcode/cli"},
+	{Type: "auggie", Name: "Auggie", Commands: []string{"auggie"}, Drivers: untested(tui.Auggie), Package: "@augmentcode/auggie"},
+	{Type: "cursor", Name: "Cursor CLI", Commands: []string{"cursor-agent"}, Drivers: untested(tui.Cursor)},
+	{Type: "amazonq", Name: "Amazon Q", Commands: []string{"q"}, Drivers: untested(tui.AmazonQ)},
+	{Type: custom, Name: "This agent", Drivers: untested(tui.Custom)},
+}
+
+// untested gives an agent its terminal, and ACP if its command line asks for that.
+func untested(profile *tui.Profile) []Driver {
+	return []Driver{{PTY, profile.Driver(nil)}, {ACP, acp.Generic.New}}
 }
 
 const custom = "custom"

@@ -14,21 +14,24 @@ import (
 var update = flag.Bool("update", false, "rewrite the table in docs/agents.md")
 
 func capabilityTable(t *testing.T) string {
-	table := "| Agent | `--type` | Transport | Tested | Tool calls | Approvals | Steer | Interrupt | Resume | Settings | Compact | Images |\n" +
-		strings.Repeat("|---", 12) + "|\n"
+	table := "| Agent | `--type` | Transport | Tested | Tool calls | Approvals | Steer | Interrupt | Resume | Settings | Compact | Images | Fork |\n" +
+		strings.Repeat("|---", 13) + "|\n"
 	for _, a := range Agents {
 		name, command := "Any other", "agent"
 		if len(a.Commands) > 0 {
 			name, command = a.Name, a.Commands[0]
 		}
 		for _, d := range a.Drivers {
+			if d.Transport == ACP && a.Tested == "" && a.Type != custom {
+				continue // the last row covers it
+			}
 			driver, err := d.New(agent.Config{Argv: []string{command}})
 			if err != nil {
 				t.Fatal(err)
 			}
 			table += fmt.Sprintf("| %s | `%s` | %s | %s |", name, a.Type, d.Transport, a.Tested)
 			c := driver.Capabilities()
-			for _, has := range []bool{c.Tools, c.Approvals, c.Steer, c.Interrupt, c.Resume, c.Settings, c.Compact, c.Images} {
+			for _, has := range []bool{c.Tools, c.Approvals, c.Steer, c.Interrupt, c.Resume, c.Settings, c.Compact, c.Images, c.Fork} {
 				table += map[bool]string{true: " yes |", false: " |"}[has]
 			}
 			table += "\n"
@@ -69,6 +72,21 @@ func TestTestedVersionsAreThoseThatTheLabInstalls(t *testing.T) {
 	for _, a := range Agents {
 		if pins.Dependencies[a.Package] != a.Tested {
 			t.Errorf("%s says %q is tested, and the lab installs %q", a.Type, a.Tested, pins.Dependencies[a.Package])
+		}
+	}
+}
+
+func TestTheTypeComesFromTheCommand(t *testing.T) {
+	for want, commands := range map[string][][]string{
+		"claude":  {{"/opt/bin/claude", "-c", "codex"}, {"bash", "-lc", `cd "a; pi" && KEY="x y" exec ~/bin/claude`}},
+		"aider":   {{"bash", "-c", "aider --message 'ask; claude'"}},
+		"amazonq": {{"q", "chat"}},
+		"custom":  {{"claude-wrapper"}, {"bash", "-c", "echo claude"}, {"bash", "-c"}, {"python3", "-c", "pi"}},
+	} {
+		for _, argv := range commands {
+			if got := detect(argv); got != want {
+				t.Errorf("%q is taken for %s, not %s", argv, got, want)
+			}
 		}
 	}
 }

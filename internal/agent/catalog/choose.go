@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,7 +38,7 @@ func Choose(r Request) (Choice, error) {
 	if len(r.Argv) == 0 {
 		return Choice{}, errors.New("no agent command was given")
 	}
-	a, err := identify(r.Type, r.Argv[0])
+	a, err := named(cmp.Or(r.Type, detect(r.Argv)))
 	if err != nil {
 		return Choice{}, err
 	}
@@ -46,8 +48,8 @@ func Choose(r Request) (Choice, error) {
 		return Choice{}, fmt.Errorf("cannot run %q (%w): install it, give its full path, or try `agentapi server -- %s`",
 			r.Argv[0], errors.Unwrap(err), DemoCommand)
 	}
-	if a.Type == custom && r.Transport == "" && r.Argv[0] != DemoCommand {
-		return Choice{}, errors.New("this command is not a known agent: if it wraps one, name that with --type; if it speaks ACP, add --transport acp")
+	if _, scripted := shellScript(r.Argv); r.Transport == "" && r.Argv[0] != DemoCommand && (r.PreferTerminal || scripted) {
+		r.Transport = PTY // no protocol's flags can be added to a script
 	}
 	d, err := a.driver(Transport(strings.ToLower(string(r.Transport))))
 	if err != nil {
@@ -57,16 +59,38 @@ func Choose(r Request) (Choice, error) {
 	return Choice{a, d.Transport, driver}, err
 }
 
-func identify(agentType, command string) (Agent, error) {
-	if agentType == "" {
-		agentType = custom
+var (
+	shells      = []string{"sh", "bash", "zsh", "dash"}
+	scriptFlag  = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
+	quotedText  = regexp.MustCompile(`'[^']*'|"(?:[^"\\]|\\.)*"`)
+	commandWord = regexp.MustCompile(`(?:^|[;&|(\n])\s*(?:(?:exec|env|\w+=\S*)\s+)*([^\s;&|()]+)`)
+)
+
+// shellScript finds the script of a command such as bash -c SCRIPT.
+func shellScript(argv []string) (string, bool) {
+	i := slices.IndexFunc(argv, scriptFlag.MatchString)
+	if !slices.Contains(shells, filepath.Base(argv[0])) || i < 0 || i == len(argv)-1 {
+		return "", false
+	}
+	return argv[i+1], true
+}
+
+// detect tells the type from the command's name, or from those that its script runs.
+func detect(argv []string) string {
+	commands := argv[:1:1]
+	if script, ok := shellScript(argv); ok {
+		for _, match := range commandWord.FindAllStringSubmatch(quotedText.ReplaceAllString(script, "_"), -1) {
+			commands = append(commands, match[1])
+		}
+	}
+	for _, command := range commands {
 		for _, a := range Agents {
 			if slices.Contains(a.Commands, filepath.Base(command)) {
-				agentType = a.Type
+				return a.Type
 			}
 		}
 	}
-	return named(agentType)
+	return custom
 }
 
 func named(name string) (Agent, error) {
@@ -88,6 +112,8 @@ func Named(names []string) ([]Agent, error) {
 		var err error
 		if agents[i], err = named(name); err != nil {
 			return nil, err
+		} else if agents[i].Commands == nil {
+			return nil, fmt.Errorf("%s stands for any command: name one agent", name)
 		}
 	}
 	return agents, nil
