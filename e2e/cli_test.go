@@ -26,7 +26,8 @@ func TestBadCommandLines(t *testing.T) {
 		name, env, args string
 		says            []string
 	}{
-		{"no agent", "", "server", []string{"-- claude"}},
+		{"prompt with no agent", "", "server -I hello", []string{"--initial-prompt", "-- claude"}},
+		{"capacity with a command", "", "server --max-running 2 -- native-demo", []string{"--max-running", "no command"}},
 		{"missing agent", "", "server -- claude", []string{`"claude"`, "install it"}},
 		{"missing path", "", "server -t claude -- ./nowhere", []string{"./nowhere", "no such file"}},
 		{"not executable", "", "server -t claude -- ./notes", []string{"./notes", "permission denied"}},

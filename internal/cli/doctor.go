@@ -19,9 +19,6 @@ import (
 	"github.com/agentapi/agentapi/internal/agent/catalog"
 )
 
-// examinersAtOnce is few because each starts an agent, which takes hundreds of MiB.
-const examinersAtOnce = 3
-
 func doctorCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -58,7 +55,7 @@ func examine(names []string) ([]catalog.Checkup, error) {
 	defer restoreSignals()
 	checkups, env := make([]catalog.Checkup, len(agents)), catalog.Environ(os.Environ())
 	var examiners sync.WaitGroup
-	slots := make(chan struct{}, examinersAtOnce)
+	slots := make(chan struct{}, catalog.StartsAtOnce)
 	for i, a := range agents {
 		slots <- struct{}{}
 		examiners.Go(func() {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,10 @@ type serverFlags struct {
 	shell         bool
 	agentType     string
 	transport     string
-	mode          string
+	modeName      string
+	maxRunning    int
+	idlePark      time.Duration
+	checkpoints   bool
 	initialPrompt string
 	stateDB       string
 	pidFile       string
@@ -36,14 +40,18 @@ type serverFlags struct {
 	updateAgent   bool
 	acp           bool
 	printOpenAPI  bool
+
+	// These are worked out from the above.
+	mode agent.Mode
+	env  []string
 }
 
 func serverCommand() *cobra.Command {
 	var o serverFlags
 	cmd := &cobra.Command{
-		Use:   "server [flags] -- COMMAND [ARG...]",
-		Short: "Run an agent and serve its conversation",
-		Long: "Run an agent and serve its conversation.\n\n" +
+		Use:   "server [flags] [-- COMMAND [ARG...]]",
+		Short: "Serve one agent's conversation, or with no command many sessions",
+		Long: "Run an agent and serve its conversation. With no command, host the sessions that clients make at /v1/sessions.\n\n" +
 			"Each flag can also be a variable: AGENTAPI_ and its name in capitals, with _ for -.",
 		Example: "  agentapi server -- claude\n  agentapi server --state-db ~/.agentapi/work.db -- claude --model sonnet\n" +
 			"  agentapi server -- " + catalog.DemoCommand,
@@ -66,12 +74,15 @@ func serverCommand() *cobra.Command {
 	f.StringVarP(&o.agentType, "type", "t", "", "agent type, if the command's name does not tell: "+strings.Join(catalog.Types(), ", "))
 	f.StringVar(&o.transport, "transport", "", "native, pty or acp (default: the agent's first in the list of agentapi doctor)")
 	f.BoolVar(&o.acp, "experimental-acp", false, "the same as --transport acp")
-	f.StringVar(&o.mode, "permission-mode", "", "ask, acceptEdits, auto, plan, dontAsk or bypass (default: the agent's own policy)")
+	f.StringVar(&o.modeName, "permission-mode", "", "ask, acceptEdits, auto, plan, dontAsk or bypass (default: the agent's own policy)")
 	f.StringVarP(&o.initialPrompt, "initial-prompt", "I", "", "first message of a new conversation (default: piped input)")
-	f.StringVar(&o.stateDB, "state-db", "", "SQLite file that keeps the conversation across restarts")
+	f.StringVar(&o.stateDB, "state-db", "", "SQLite file that keeps the conversation across restarts (default with no command: in your state directory)")
 	f.BoolVar(&o.autoContinue, "auto-continue", false, "go on with a task once the usage limit that stopped it resets")
 	f.BoolVar(&o.updateAgent, "update-agent", false, "have the agent update itself when the conversation is cleared")
 
+	f.BoolVar(&o.checkpoints, "checkpoints", true, "in a git repository, take a snapshot around each task, for its diff and for rewind")
+	f.IntVar(&o.maxRunning, "max-running", 0, "with no command: how many sessions may work at once (default: no limit)")
+	f.DurationVar(&o.idlePark, "idle-park", 10*time.Minute, "with no command: stop an idle agent after this long; 0 never does")
 	f.BoolVar(&o.shell, "terminal", true, "offer a shell at /terminal, unless the agent has a terminal of its own")
 	f.IntVarP(&o.terminal.Columns, "term-width", "W", 0, "width of the agent's terminal (default 80); implies --transport pty")
 	f.IntVarP(&o.terminal.Rows, "term-height", "H", 0, "height of the agent's terminal (default 1000); implies --transport pty")
@@ -128,8 +139,18 @@ func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
 		return errors.New("write --api-token=VALUE with an equals sign, and the agent's command after --")
 	case stray > 0:
 		return fmt.Errorf("unexpected %q before --: put the agent's whole command after it", args[0])
-	case len(args) == 0:
-		return fmt.Errorf("name the agent to run: `agentapi server -- claude`, or `-- %s` for a simulated one", catalog.DemoCommand)
+	case o.maxRunning < 0 || o.idlePark < 0:
+		return errors.New("--max-running and --idle-park cannot be negative: use 0 for no limit")
 	}
-	return nil
+	misplaced, advice := []string{"max-running", "idle-park"}, "is for a server with no command: remove it, or the command"
+	if len(args) == 0 {
+		misplaced = []string{"type", "transport", "experimental-acp", "initial-prompt", "state-file", "term-width", "term-height", "timeline-dir"}
+		advice = "needs an agent: name one, as in `agentapi server -- claude`"
+	}
+	if i := slices.IndexFunc(misplaced, cmd.Flags().Changed); i >= 0 {
+		return fmt.Errorf("--%s %s", misplaced[i], advice)
+	}
+	var err error
+	o.mode, err = agent.ParseMode(o.modeName)
+	return err
 }

@@ -8,21 +8,18 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/api"
 	"github.com/agentapi/agentapi/internal/api/conversation"
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/shell"
-	"github.com/agentapi/agentapi/internal/store"
 )
 
 // drainTime is how long replies under way may take once the agent has stopped.
@@ -36,18 +33,17 @@ func printOpenAPI(out io.Writer) error {
 	return err
 }
 
-// runServer checks all that it can before it starts the agent, and serves until a signal.
+// runServer checks all that it can before it starts an agent, and serves until a signal.
 func runServer(o serverFlags, argv []string) (err error) {
-	config, err := o.sessionConfig(argv)
-	if err != nil {
-		return err
-	}
+	o.env = catalog.Environ(os.Environ())
 	var latePrompt <-chan pipedPrompt
-	if config.InitialPrompt == "" {
-		if config.InitialPrompt, latePrompt, err = promptFrom(os.Stdin); err != nil {
+	open := o.openHost
+	if len(argv) > 0 {
+		var config session.Config
+		if config, latePrompt, err = o.sessionConfig(argv); err != nil {
 			return err
 		}
-		config.PromptFollows = latePrompt != nil
+		open = func() (*session.Manager, error) { return openSession(o.stateDB, config) }
 	}
 	stopping, restoreSignals := onStopSignal()
 	defer restoreSignals()
@@ -71,7 +67,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 		}
 		defer remove()
 	}
-	sessions, s, err := openSession(o.stateDB, config)
+	sessions, err := open()
 	if err != nil {
 		return err
 	}
@@ -80,7 +76,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 		Sessions: sessions, Version: Version, ServerID: uuid.NewString(), Port: listener.Port(), WorkspaceURL: workspaceURL(),
 	}
 	if o.shell {
-		deps.Shells = shell.NewSet(config.Env)
+		deps.Shells = shell.NewSet(o.env)
 		defer deps.Shells.Close()
 	}
 	handler := api.New(deps)
@@ -95,10 +91,11 @@ func runServer(o serverFlags, argv []string) (err error) {
 		select {
 		case piped := <-latePrompt:
 			if err, running = piped.err, piped.err == nil; running {
+				s, _ := sessions.Get(session.DefaultID) // only a server with a command reads a prompt
 				s.SetInitialPrompt(piped.text)
 			}
 		case <-flush:
-			s.Flush()
+			sessions.Flush()
 		case err = <-served:
 			running = false
 		case <-stopping.Done():
@@ -107,7 +104,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 	}
 	restoreSignals() // a second signal ends us at once
 	// The store closes last, since streams read from it how the last task ended.
-	_ = s.Close() // sessions.Close reports its error
+	_ = sessions.Stop() // sessions.Close reports its error
 	drain, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
@@ -120,63 +117,6 @@ func onStopSignal() (context.Context, context.CancelFunc) {
 		signals = append(signals, syscall.SIGHUP)
 	}
 	return signal.NotifyContext(context.Background(), signals...)
-}
-
-func (o *serverFlags) sessionConfig(argv []string) (session.Config, error) {
-	mode, err := agent.ParseMode(o.mode)
-	if err != nil {
-		return session.Config{}, err
-	}
-	choice, err := catalog.Choose(catalog.Request{
-		Config: agent.Config{Argv: argv, Mode: mode, Terminal: o.terminal}, Type: o.agentType, Transport: catalog.Transport(o.transport),
-		// These flags come from scripts written for a terminal.
-		PreferTerminal: o.stateFile != "" || o.terminal.Columns != 0 || o.terminal.Rows != 0,
-	})
-	if err != nil {
-		return session.Config{}, err
-	}
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return session.Config{}, fmt.Errorf("cannot use the working directory: %w", err)
-	}
-	config := session.Config{
-		Spec:      session.Spec{Agent: choice.Agent.Type, Transport: string(choice.Transport), Dir: dir},
-		AgentName: choice.Agent.Name, Driver: choice.Driver, Env: catalog.Environ(os.Environ()),
-		Mode: mode, AutoContinue: o.autoContinue,
-	}
-	if choice.Transport == catalog.PTY {
-		config.Columns, config.RepromptIfChanged = cmp.Or(o.terminal.Columns, agent.DefaultColumns), true
-	}
-	if o.stateFile != "" && o.loadState {
-		config.History = func() (session.History, error) { return readStateFile(o.stateFile) }
-	}
-	if o.updateAgent {
-		if config.Update, err = choice.Agent.Updater(argv[0], dir, config.Env); err != nil {
-			return config, err
-		}
-	}
-	config.InitialPrompt, err = cleanPrompt("--initial-prompt", o.initialPrompt)
-	return config, err
-}
-
-func openSession(stateDB string, config session.Config) (*session.Manager, *session.Session, error) {
-	open := store.Temporary
-	if stateDB != "" {
-		open = func() (*store.Store, error) { return store.Open(stateDB, config.Accept) }
-	}
-	db, err := open()
-	if err != nil {
-		return nil, nil, err
-	}
-	sessions := session.NewManager(db)
-	s, err := sessions.OpenDefault(config)
-	if err != nil {
-		return nil, nil, errors.Join(err, sessions.Close())
-	}
-	return sessions, s, nil
 }
 
 func workspaceURL() string {

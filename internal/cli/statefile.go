@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/session"
 )
 
@@ -62,15 +63,19 @@ func parseStateFile(data []byte) (history session.History, err error) {
 	history.InitialPrompt, history.InitialPromptSent = file.InitialPrompt, file.InitialPromptSent
 	for i, m := range file.Messages {
 		role := session.Role(strings.ToLower(m.Role))
-		switch year := m.Time.UTC().Year(); {
+		add := func(e agent.Event) { history.Moments = append(history.Moments, agent.Moment{Time: m.Time, Event: e}) }
+		switch {
 		case role != session.RoleUser && role != session.RoleAgent:
 			return history, fmt.Errorf("message %d has the role %q, not user or agent", i, m.Role)
 		case m.Message == nil:
 			return history, fmt.Errorf(`message %d has no "message"`, i)
-		case year < 0 || year > 9999:
-			return history, fmt.Errorf("message %d has an impossible time", i)
+		case role == session.RoleUser:
+			add(agent.Prompted{Text: *m.Message})
+		default:
+			// Nothing says how its task went, so one that got a reply counts as completed.
+			add(agent.Item{ID: "reply", Kind: agent.ItemText, Text: *m.Message, Done: true})
+			add(agent.TurnEnded{})
 		}
-		history.Messages = append(history.Messages, session.PastMessage{Role: role, Text: *m.Message, Time: m.Time})
 	}
 	return history, nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"testing"
 )
@@ -17,10 +18,8 @@ func FuzzParseStateFile(f *testing.F) {
 	f.Add([]byte(`{"version":1,"messages":[{"message":"a","role":"User","time":"9999-12-31T23:59:59-01:00"}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		history, err := parseStateFile(data)
-		for _, m := range history.Messages {
-			if _, unstorable := json.Marshal(m.Time.UTC()); err == nil && unstorable != nil {
-				t.Fatal(unstorable)
-			}
+		if err == nil && len(history.Moments) > 0 && !json.Valid(bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))) {
+			t.Fatal("messages came out of a file that is not JSON")
 		}
 	})
 }

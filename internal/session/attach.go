@@ -1,6 +1,8 @@
 package session
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -9,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/store"
 )
 
 // Limits on sizes, in bytes.
@@ -22,13 +25,59 @@ var imageTypes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "i
 
 var attachment = regexp.MustCompile(`@"([^"\n]+)"`)
 
-// prompt makes a message ready for the agent. It reads files, so it is not for the owner
-// goroutine. Whatever is not sent as an image still reaches the agent as a path in the text.
-func (s *Session) prompt(key, text string, withImages bool) agent.Prompt {
-	p := agent.Prompt{ID: key, Text: text}
-	if !withImages {
+// File is an attachment as a client gives it: an image, a PDF or plain text.
+type File struct {
+	Name, MediaType string
+	Data            []byte
+}
+
+// IsImage says whether a media type is that of a picture that models take.
+func IsImage(mediaType string) bool { return imageTypes[mediaType] != "" }
+
+// keepFiles stores a submission's files.
+func (s *Session) keepFiles(files []File) ([]Attachment, error) {
+	can := s.Summary().Status.Capabilities
+	var kept []Attachment
+	for _, f := range files {
+		if IsImage(f.MediaType) && !can.Images || !IsImage(f.MediaType) && !can.Documents {
+			return nil, s.cannot("take an attachment of the type " + f.MediaType)
+		}
+		upload, err := s.uploads.Save(cmp.Or(f.Name, "attachment"+imageTypes[f.MediaType]), f.Data)
+		if errors.Is(err, store.ErrBadName) {
+			return nil, refuse(ErrInvalid, "%v", err)
+		} else if err != nil {
+			return nil, storageError(err)
+		}
+		kept = append(kept, Attachment{MediaType: f.MediaType, Checksum: upload.Checksum, Name: upload.Name})
+	}
+	return kept, nil
+}
+
+// prompter returns a function that makes a message ready for the agent. That reads files, so it is
+// not for the owner goroutine.
+func (s *Session) prompter(r *held[receipt]) func() agent.Prompt {
+	p, attachments, can := agent.Prompt{ID: r.Key, Text: r.Text}, r.value.Attachments, s.capabilities
+	return func() agent.Prompt {
+		if can.Images {
+			p.Images = s.imagesNamedIn(p.Text)
+		}
+		for _, a := range attachments {
+			switch data, err := s.uploads.Read(a.Checksum, a.Name); {
+			case err == nil && IsImage(a.MediaType) && can.Images:
+				p.Images = append(p.Images, agent.Image{MediaType: a.MediaType, Data: data})
+			case err == nil && !IsImage(a.MediaType) && can.Documents:
+				p.Documents = append(p.Documents, agent.Document{Name: a.Name, MediaType: a.MediaType, Data: data})
+			default:
+				s.post(func() { s.notify(agent.LevelWarning, "The attachment "+a.Name+" could not be given to the agent.") })
+			}
+		}
 		return p
 	}
+}
+
+// imagesNamedIn reads the pictures among a text's @"path" references. Any other file still reaches
+// the agent as a path.
+func (s *Session) imagesNamedIn(text string) (images []agent.Image) {
 	room, seen := MaxMessage-len(text), map[string]bool{}
 	for _, match := range attachment.FindAllStringSubmatch(text, 1000) {
 		path := match[1]
@@ -40,11 +89,11 @@ func (s *Session) prompt(key, text string, withImages bool) agent.Prompt {
 		}
 		seen[path] = true
 		if image, ok := readImage(path, min(room, MaxUpload)); ok {
-			p.Images = append(p.Images, image)
+			images = append(images, image)
 			room -= len(image.Data)
 		}
 	}
-	return p
+	return images
 }
 
 func readImage(path string, limit int) (agent.Image, bool) {
@@ -60,5 +109,5 @@ func readImage(path string, limit int) (agent.Image, bool) {
 	}
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)))
 	mediaType := http.DetectContentType(data)
-	return agent.Image{MediaType: mediaType, Data: data}, err == nil && imageTypes[mediaType] != ""
+	return agent.Image{MediaType: mediaType, Data: data}, err == nil && IsImage(mediaType)
 }

@@ -13,7 +13,7 @@ func (s *Session) Clear(ctx context.Context, newAgent bool) (int64, error) {
 	var count int64
 	err := s.change(ctx, func() error {
 		switch {
-		case s.onRestarted != nil:
+		case s.restarting:
 			return refuse(ErrConflict, "the agent is restarting; try again shortly")
 		case !newAgent && (s.working() || len(s.requests) > 0):
 			return refuse(ErrConflict, "the agent is working: interrupt it first, or clear with a new session")
@@ -28,6 +28,27 @@ func (s *Session) Clear(ctx context.Context, newAgent bool) (int64, error) {
 }
 
 func (s *Session) clear(newAgent bool) error {
+	working := s.working()
+	if err := s.wipe(); err != nil || !newAgent {
+		return err
+	}
+	s.forgetAgent()
+	s.updateFirst = s.config.Update != nil
+	if s.run != nil && working {
+		// Given time, an agent would go on with work that nobody can see any more.
+		s.stop(0)
+	}
+	if s.gate == nil {
+		s.restart(func(error) {})
+	} else if s.run != nil {
+		s.stop(exitGrace)
+	}
+	s.promptInitially()
+	return nil
+}
+
+// wipe removes the conversation and the queue.
+func (s *Session) wipe() error {
 	for len(s.queue) > 0 {
 		if err := s.remove(len(s.queue) - 1); err != nil {
 			return err
@@ -36,31 +57,26 @@ func (s *Session) clear(newAgent bool) error {
 	if s.turn != nil {
 		s.turn.deadline.stop()
 	}
-	working := s.working()
 	s.w.Clear()
-	s.turn, s.lastTask, s.requests, s.order = nil, nil, nil, nil
+	s.turn, s.lastTask, s.latestTask, s.requests, s.order = nil, nil, noTask, nil, nil
 	s.transcript = newTranscript(s.conversation + 1)
 	s.state.Next[store.KindMessage] = 0
 	s.status = Status{} // so that the new epoch has one
 	s.setLimit(nil)
-	if !newAgent {
-		return nil
-	}
+	return nil
+}
 
-	s.state.Prompted, s.state.HasContext, s.state.Resumable = false, false, false
-	s.state.AgentSessionID, s.state.Title = "", ""
+// noTask is the latest task of a conversation that has none. It is never changed.
+var noTask = &held[Task]{Entry: &store.Entry{}}
+
+// forgetAgent cuts the ties to the agent's own conversation. The caller replaces the agent.
+func (s *Session) forgetAgent() {
+	s.state.Prompted, s.state.HasContext, s.state.Resumable, s.state.Borrowed, s.restored = false, false, false, false, false
+	s.state.AgentSessionID, s.state.Title, s.state.Fork = "", "", nil
 	s.usage = agent.Usage{RateLimits: s.usage.RateLimits}
-	s.updateFirst, s.restored = s.config.Update != nil, false
 	if s.run != nil {
 		s.run.muted = true
-		if working {
-			// Given time, an agent would go on with work that nobody can see any more.
-			s.stop(0)
-		}
 	}
-	s.restart(func(error) {})
-	s.promptInitially()
-	return nil
 }
 
 func newTranscript(conversation int) transcript {

@@ -29,13 +29,20 @@ type commits struct {
 // settle ends a batch of inputs. Only now does the next message leave the queue, so that an exit,
 // a shutdown or a failing disk in the same batch cannot use it up.
 func (s *Session) settle() {
-	s.flush()
-	for s.saveErr == nil && s.due() {
+	for {
+		if s.gate != nil {
+			s.apply(s.schedule)
+		}
+		if s.flush(); s.saveErr != nil || !s.due() {
+			break
+		}
 		s.apply(s.dispatch)
-		s.flush()
 	}
 	if s.saveErr == nil {
 		runAll(&s.onceSaved)
+	}
+	if s.status.Lifecycle == Parked {
+		s.w.Trim()
 	}
 	runAll(&s.answers)
 }
@@ -68,15 +75,12 @@ func (s *Session) change(ctx context.Context, command func() error) error {
 	return err
 }
 
-// Flush writes streamed text that still waits for the disk.
-func (s *Session) Flush() { s.post(s.saveSoon) }
-
 func (s *Session) saveSoon() { s.stateDirty = true }
 
 func (s *Session) commit() {
 	failing := s.saveErr != nil
 	s.saveErr, s.stateDirty = s.w.Commit(encode(s.state)), false
-	if s.saveErr == nil {
+	if s.summarise(); s.saveErr == nil {
 		s.saveTimer.stop()
 		return
 	}
@@ -88,9 +92,8 @@ func (s *Session) commit() {
 }
 
 func runAll(list *[]func()) {
-	all := *list
-	*list = nil
-	for _, f := range all {
-		f()
+	for i := 0; i < len(*list); i++ { // the list may grow meanwhile
+		(*list)[i]()
 	}
+	*list = nil
 }

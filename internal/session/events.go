@@ -17,6 +17,9 @@ func (s *Session) receive(r *run, event agent.Event) {
 	case agent.Delta:
 		s.appendToItem(e)
 	case agent.Item:
+		if e.Kind == agent.ItemToolCall && r.firstToolCall.IsZero() {
+			r.firstToolCall = time.Now()
+		}
 		s.putItem(e)
 	case agent.TurnStarted:
 		if s.turn == nil {
@@ -34,6 +37,8 @@ func (s *Session) receive(r *run, event agent.Event) {
 		s.openRequest(e.Request)
 	case agent.RequestWithdrawn:
 		s.withdrawRequest(e.RequestID)
+	case agent.ToolsListed:
+		s.state.Tools, s.state.ToolsAt, s.stateDirty = e.Names, now(), true
 	case agent.Readiness:
 		r.unready = !e.Ready
 	case agent.Notice:
@@ -61,12 +66,15 @@ func (s *Session) receive(r *run, event agent.Event) {
 func (s *Session) identified(e agent.Identified) {
 	if s.state.Resumable && e.ID != s.state.AgentSessionID {
 		s.state.AgentSessionID, s.state.Title, s.state.HasContext = e.ID, "", false
-		s.usage.Context, s.usage.PromptCache = nil, nil
+		s.state.Borrowed, s.usage.Context, s.usage.PromptCache = false, nil, nil
 		if s.state.Next[store.KindMessage] > 0 {
 			s.putItem(agent.Item{ID: "switch " + e.ID, Kind: agent.ItemSystem, Text: "session switched", Done: true})
 		}
 	}
 	s.state.AgentSessionID, s.state.Resumable, s.stateDirty = e.ID, e.Resumable, true
+	if e.Resumable {
+		s.state.Fork = nil
+	}
 }
 
 func (s *Session) usageChanged(u agent.Usage) {

@@ -22,6 +22,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var ctx = context.Background()
 
+var everything = agent.Capabilities{Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Fork: true}
+
 // fake is an agent that does nothing until the test tells it to. Its fields are for the test to
 // read and set while everything else is blocked.
 type fake struct {
@@ -155,7 +157,7 @@ type bench struct {
 }
 
 func newBench(t tester, dir string, adjust ...func(*bench)) *bench {
-	f := &fake{capabilities: agent.Capabilities{Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true}}
+	f := &fake{capabilities: everything}
 	b := &bench{t: t, fake: f, path: filepath.Join(dir, "state.db"),
 		setup: Config{Spec: Spec{Agent: "fake", Transport: "native", Dir: dir}, AgentName: "Fake", Driver: f}}
 	for _, f := range adjust {
@@ -191,18 +193,26 @@ func (b *bench) open() {
 
 func (b *bench) close() { b.must(b.manager.Close()) }
 
-// kill goes on from the files as they are now, as after a SIGKILL.
-func (b *bench) kill() {
+// crash leaves a store's files as they are now, as a SIGKILL would.
+func crash(t tester, path string, stop func()) {
 	files := map[string][]byte{}
-	for _, name := range []string{b.path, b.path + "-wal"} {
+	for _, name := range []string{path, path + "-wal"} {
 		data, err := os.ReadFile(name)
-		b.must(err)
+		if err != nil {
+			t.Fatalf("%v", err)
+		}
 		files[name] = data
 	}
-	b.close()
+	stop()
 	for name, data := range files {
-		b.must(os.WriteFile(name, data, 0o600))
+		if err := os.WriteFile(name, data, 0o600); err != nil {
+			t.Fatalf("%v", err)
+		}
 	}
+}
+
+func (b *bench) kill() {
+	crash(b.t, b.path, b.close)
 	b.open()
 }
 

@@ -2,8 +2,11 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -15,43 +18,53 @@ import (
 
 // History is a conversation that took place elsewhere.
 type History struct {
-	Messages []PastMessage
+	Moments []agent.Moment
 	// InitialPrompt is the one that it was to begin with.
 	InitialPrompt     string
 	InitialPromptSent bool
 }
 
-// PastMessage is a message of a History.
-type PastMessage struct {
-	Role Role
-	Text string
-	Time time.Time
+// fork is a copy of the agent's conversation that is still to be made. Its JSON is file format.
+type fork struct {
+	From string `json:"from"`
+	agent.Fork
 }
 
-// adopt makes a history the start of a new session. Nothing says how its tasks went, so one that
-// got a reply counts as completed.
+// adopt makes a history the start of an empty conversation.
 func (s *Session) adopt(history History) {
 	var task *held[Task]
-	for _, m := range history.Messages {
-		id, at, key := s.next(store.KindMessage), cmp.Or(m.Time.UTC(), now()), uuid.NewString()
-		add(s.w, store.Record{Kind: store.KindMessage, Num: id, Text: m.Text}, Message{Role: m.Role, Time: at})
-		if m.Role == RoleUser {
-			s.state.Prompted = true
-			add(s.w, store.Record{Kind: store.KindReceipt, Num: s.next(store.KindReceipt), Key: key}, receipt{Time: at})
-			task = add(s.w, store.Record{Kind: store.KindTask, Num: id, Key: key},
-				Task{Outcome: Interrupted, Prompt: startOf(m.Text), StartedAt: at, EndedAt: at})
-		}
-		item := Item{Kind: agent.ItemText, FromUser: m.Role == RoleUser, Time: at, MessageID: &id}
-		if task != nil {
-			item.TaskID = &task.Num
-		}
-		s.addToTimeline(add(s.w, store.Record{Kind: store.KindItem, Num: s.next(store.KindItem), Key: key, Text: m.Text}, item))
-		if task != nil && m.Role == RoleAgent {
-			task.value.Outcome, task.value.ReplyID, task.value.EndedAt = Completed, &id, at
-			task.save(s.w)
+	end := func(outcome Outcome, reason string) {
+		s.closeItems()
+		if task != nil && task.Open {
+			s.closeTask(task, outcome, reason)
 		}
 	}
-	s.restored = s.state.Prompted
+	for _, m := range history.Moments {
+		s.past = cmp.Or(storable(m.Time), s.past)
+		switch e := m.Event.(type) {
+		case agent.Titled:
+			s.state.Title = e.Title
+		case agent.Item:
+			s.putItem(e)
+		case agent.Prompted:
+			key := uuid.NewString()
+			if e.Steer && task != nil && task.Open {
+				task.value.Steered = append(task.value.Steered, s.addPrompt(key, e.Text, task.Num))
+				continue
+			}
+			end(Interrupted, "")
+			record := store.Record{Kind: store.KindReceipt, Num: s.next(store.KindReceipt), Key: key, Text: e.Text}
+			task = s.openTask(add(s.w, record, receipt{Time: s.now()}))
+			s.lastTask, s.latestTask, s.state.Prompted = task, task, true
+		case agent.TurnEnded:
+			if task != nil {
+				task.value.Bookmark = e.Bookmark
+			}
+			end(outcomeOf(e))
+		}
+	}
+	end(Interrupted, "")
+	s.past, s.lastTask, s.modelAnswered, s.restored = time.Time{}, nil, false, s.state.Prompted
 	if history.InitialPromptSent {
 		s.state.InitialPrompt, s.restored = digestOf(history.InitialPrompt), true
 	} else if s.config.InitialPrompt == "" {
@@ -59,6 +72,168 @@ func (s *Session) adopt(history History) {
 	}
 }
 
+// now is the time of the moment being adopted, or else the present.
+func (s *Session) now() time.Time {
+	if s.past.IsZero() {
+		return now()
+	}
+	return s.past
+}
+
+func storable(t time.Time) time.Time {
+	if t = t.UTC(); t.Year() < 1970 || t.Year() > 9999 {
+		return time.Time{}
+	}
+	return t
+}
+
 func digestOf(text string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSpace(text))))
+}
+
+// Resume replaces the conversation with one from the agent's archive, or with a copy of it.
+func (s *Session) Resume(ctx context.Context, id string, asCopy bool) error {
+	if s.config.Archive == nil {
+		return s.cannot("open its earlier conversations")
+	}
+	moments, err := collect(s.config.Archive.Transcript(ctx, s.config.Dir, id, ""))
+	if errors.Is(err, agent.ErrSessionGone) {
+		return refuse(ErrNotFound, "the agent has no conversation %q in this directory", id)
+	} else if err != nil {
+		return err
+	}
+	return s.await(ctx, func(reply func(error)) {
+		other := s.manager.find(func(other *Summary) bool { return other.ID != s.id && other.Status.AgentSessionID == id })
+		switch {
+		case !s.capabilities.Resume:
+			reply(s.cannot("open its earlier conversations"))
+		case asCopy && !s.capabilities.Fork:
+			reply(s.cannot("copy a conversation"))
+		case s.working() || s.restarting:
+			reply(refuse(ErrConflict, "the agent is working or restarting; try again when it is idle"))
+		case other != nil && !asCopy:
+			reply(refuse(ErrConflict, "the session %s has this conversation open; use that one, or a copy", other.ID))
+		default:
+			s.replace(id, asCopy, moments, reply)
+		}
+	})
+}
+
+func (s *Session) replace(id string, asCopy bool, moments []agent.Moment, reply func(error)) {
+	own := id == s.state.AgentSessionID && !s.state.Borrowed
+	if err := s.wipe(); err != nil {
+		reply(err)
+		return
+	}
+	s.forgetAgent()
+	s.adopt(History{Moments: moments})
+	s.state.HasContext = true
+	if asCopy {
+		s.state.Fork = &fork{From: id, Fork: agent.Fork{After: s.latestTask.value.Bookmark}}
+	} else {
+		s.state.AgentSessionID, s.state.Resumable, s.state.Borrowed = id, true, !own
+	}
+	s.restart(func(err error) {
+		if err != nil {
+			err = refuse(ErrConflict, "the conversation is loaded, but the agent has not opened it and keeps trying: %v", err)
+		}
+		reply(err)
+	})
+}
+
+func collect[T any](all iter.Seq2[T, error]) (values []T, _ error) {
+	for value, err := range all {
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+// TaskOfStep finds the task that a prompt or a model call is part of.
+func (s *Session) TaskOfStep(step string) (store.Record, error) {
+	missing := refuse(ErrNotFound, "no message of a task has the id %q", step)
+	items, err := s.log.Named(store.KindItem, step)
+	if len(items) == 0 {
+		return store.Record{}, cmp.Or(err, missing)
+	}
+	item, err := Decode[Item](items[0])
+	if item.TaskID == nil {
+		return store.Record{}, cmp.Or(err, missing)
+	}
+	task, found, err := s.log.At(store.KindTask, *item.TaskID)
+	if !found {
+		return task, cmp.Or(err, missing)
+	}
+	return task, nil
+}
+
+// retell gives the conversation as far as the end of a task, without its usage.
+func (s *Session) retell(lastTask int64) ([]agent.Moment, error) {
+	var moments []agent.Moment
+	var ending *agent.Moment
+	head, _ := s.log.Head()
+	for record, err := range s.log.Scan(store.Query{Kind: store.KindItem, At: head}) {
+		var item Item
+		if err == nil {
+			item, err = Decode[Item](record)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if item.TaskID != nil && *item.TaskID > lastTask {
+			break
+		}
+		var event agent.Event = s.itemEvent(record, item)
+		if item.FromUser {
+			steer := *item.MessageID != *item.TaskID
+			if event = (agent.Prompted{Text: record.Text, Steer: steer}); !steer {
+				if ending != nil {
+					moments = append(moments, *ending)
+				}
+				if ending, err = s.endingOf(*item.TaskID); err != nil {
+					return nil, err
+				}
+			}
+		}
+		if item.Kind != agent.ItemUsage {
+			moments = append(moments, agent.Moment{Time: item.Time, Event: event})
+		}
+	}
+	if ending != nil {
+		moments = append(moments, *ending)
+	}
+	return moments, nil
+}
+
+func (s *Session) itemEvent(record store.Record, item Item) agent.Item {
+	e := agent.Item{
+		ID: fmt.Sprint(record.Num), Kind: item.Kind, Step: record.Key, Text: record.Text, Done: true, Truncated: item.Truncated,
+		ToolUseID: item.ToolUseID, ToolName: item.ToolName, ToolInput: item.ToolInput, IsError: item.Status == ToolFailed,
+	}
+	for _, image := range item.Images {
+		checksum, name, _ := strings.Cut(strings.TrimPrefix(image.URL, uploadsPath), "/")
+		if data, err := s.uploads.Read(checksum, name); err == nil {
+			e.Images = append(e.Images, agent.Image{MediaType: image.MediaType, Data: data})
+		}
+	}
+	return e
+}
+
+// endingOf is nil for a task that was cut short.
+func (s *Session) endingOf(taskID int64) (*agent.Moment, error) {
+	record, _, err := s.log.At(store.KindTask, taskID)
+	if err != nil {
+		return nil, err
+	}
+	task, err := Decode[Task](record)
+	if err != nil || task.Outcome == Interrupted {
+		return nil, err
+	}
+	end := agent.TurnEnded{Cancelled: task.Outcome == Cancelled, Bookmark: task.Bookmark}
+	if task.Outcome != Completed && !end.Cancelled {
+		end.Failure = &agent.Failure{Kind: task.FailureKind, Message: strings.Join(task.Errors, "\n")}
+	}
+	return &agent.Moment{Time: task.EndedAt, Event: end}, nil
 }

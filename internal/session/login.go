@@ -35,7 +35,9 @@ func (s *Session) awaitLogin(failure *agent.Failure) {
 	if s.failures++; s.failures > eagerLoginChecks {
 		delay = lateLoginRetry
 	}
-	s.restartTimer.set(s, delay, s.start)
+	if s.gate == nil || len(s.queue) > 0 {
+		s.restartTimer.set(s, delay, s.startAgain)
+	}
 }
 
 // RetryLogin starts the agent again on its conversation, since agents read a login at start.

@@ -1,9 +1,13 @@
 package session
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/google/uuid"
@@ -11,22 +15,27 @@ import (
 	"github.com/agentapi/agentapi/internal/store"
 )
 
-// Manager holds the sessions of one store. It is safe for concurrent use.
+// Manager holds the sessions of one store: either one default session, or as many as clients ask a
+// host for. It is safe for concurrent use.
 type Manager struct {
-	db *store.Store
+	db   *store.Store
+	host *Host
+	gate *gate
 
 	mu       sync.RWMutex
 	sessions map[string]*Session
 	primary  *Session
+	stopped  bool
+	onChange chan struct{}
+	// lifecycle keeps sessions from being made and removed at the same time, since they may share
+	// a worktree or a stored conversation.
+	lifecycle sync.Mutex
 }
 
 // NewManager takes over a store, and closes it in Close.
 func NewManager(db *store.Store) *Manager {
-	return &Manager{db: db, sessions: map[string]*Session{}}
+	return &Manager{db: db, sessions: map[string]*Session{}, onChange: make(chan struct{})}
 }
-
-// Create starts a new session.
-func (m *Manager) Create(config Config) (*Session, error) { return m.open(uuid.NewString(), config) }
 
 // OpenDefault starts the session of a server that has just one: the stored one, or else a new one.
 func (m *Manager) OpenDefault(config Config) (*Session, error) {
@@ -38,21 +47,27 @@ func (m *Manager) OpenDefault(config Config) (*Session, error) {
 	if len(saved) > 0 {
 		id = saved[0].ID
 	}
-	s, err := m.open(id, config)
+	s, err := m.open(id, config, nil)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.primary = s
 	return s, err
 }
 
-func (m *Manager) open(id string, config Config) (*Session, error) {
-	s, err := open(m.db, id, config)
-	if err == nil {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.sessions[id] = s
+// open loads a session, or creates it and lets begin, if set, fill it in.
+func (m *Manager) open(id string, config Config, begin func(*Session)) (*Session, error) {
+	s, err := open(m, id, config, begin)
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	m.mu.Lock()
+	stopped := m.stopped
+	m.sessions[id] = s
+	m.mu.Unlock()
+	if m.changed(); stopped {
+		return nil, errors.Join(ErrClosed, s.Close())
+	}
+	return s, nil
 }
 
 // DefaultID stands for the default session wherever an ID is taken.
@@ -62,28 +77,95 @@ const DefaultID = "default"
 func (m *Manager) Get(id string) (*Session, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	s := m.sessions[id]
-	if id == DefaultID {
-		s = m.primary
-	}
-	if s == nil {
+	switch s := m.sessions[id]; {
+	case s != nil:
+		return s, nil
+	case id != DefaultID:
 		return nil, refuse(ErrNotFound, "no session has the id %q", id)
+	case m.primary == nil:
+		return nil, refuse(ErrNotFound, "this server has no default session: make one with POST /v1/sessions, and call it under /s/{id}/")
 	}
-	return s, nil
+	return m.primary, nil
 }
 
-// Close closes all the sessions at once, and then the store.
-func (m *Manager) Close() error {
+func (m *Manager) all() []*Session {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	var errs []error
-	for _, s := range m.sessions {
+	return slices.Collect(maps.Values(m.sessions))
+}
+
+// Summaries lists the sessions, newest first, with a channel that is closed at the next change.
+func (m *Manager) Summaries() ([]*Summary, <-chan struct{}) {
+	m.mu.RLock()
+	changed := m.onChange
+	m.mu.RUnlock()
+	var summaries []*Summary
+	for _, s := range m.all() {
+		summaries = append(summaries, s.Summary())
+	}
+	slices.SortFunc(summaries, func(a, b *Summary) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID)) })
+	return summaries, changed
+}
+
+func (m *Manager) find(match func(*Summary) bool) *Summary {
+	for _, s := range m.all() {
+		if summary := s.Summary(); match(summary) {
+			return summary
+		}
+	}
+	return nil
+}
+
+func (m *Manager) changed() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	close(m.onChange)
+	m.onChange = make(chan struct{})
+}
+
+// Flush writes the streamed text that still waits for the disk.
+func (m *Manager) Flush() {
+	for _, s := range m.all() {
+		s.post(s.saveSoon)
+	}
+}
+
+// Stop closes all the sessions at once. Their logs can still be read.
+func (m *Manager) Stop() error {
+	m.mu.Lock()
+	m.stopped = true
+	m.mu.Unlock()
+	if m.gate != nil {
+		m.gate.close()
+	}
+	sessions := m.all()
+	for _, s := range sessions {
 		s.post(s.shutDown)
 	}
-	for _, s := range m.sessions {
-		errs = append(errs, s.Close())
+	var first error
+	for _, s := range sessions {
+		first = cmp.Or(first, s.Close())
 	}
-	return errors.Join(append(errs, m.db.Close())...)
+	return first
+}
+
+// Close stops the sessions and closes the store.
+func (m *Manager) Close() error {
+	err := m.Stop()
+	for _, s := range m.all() {
+		if s.checkpoints != nil && !m.db.Durable() {
+			_ = s.checkpoints.Delete(context.Background()) // nothing could ever ask for them again
+		}
+	}
+	return cmp.Or(err, m.db.Close())
+}
+
+func storedState(saved store.Saved) (*state, error) {
+	var stored *state
+	if err := json.Unmarshal(saved.State, &stored); err != nil {
+		return nil, fmt.Errorf("it is corrupt: %w", err)
+	}
+	return stored, nil
 }
 
 // Accept is a check for store.Open, which refuses a store whose default session is not for spec.
@@ -91,15 +173,16 @@ func (spec Spec) Accept(saved []store.Saved) error {
 	if len(saved) == 0 {
 		return nil
 	}
-	stored := state{Spec: spec}
-	if err := json.Unmarshal(saved[0].State, &stored); err != nil {
-		return fmt.Errorf("it is corrupt: %w", err)
-	}
-	switch was := stored.Spec; {
-	case was.Agent != spec.Agent || was.Transport != spec.Transport:
-		return fmt.Errorf("it holds a conversation with %s (%s), not %s (%s); name another file", was.Agent, was.Transport, spec.Agent, spec.Transport)
-	case was.Dir != spec.Dir:
-		return fmt.Errorf("it holds a conversation in the directory %s, not %s; start there or name another file", was.Dir, spec.Dir)
+	switch stored, err := storedState(saved[0]); {
+	case stored == nil:
+		return err
+	case stored.Hosted:
+		return errors.New("it holds the sessions of a server started with no command; start that way or name another file")
+	case stored.Spec.Agent != spec.Agent || stored.Spec.Transport != spec.Transport:
+		return fmt.Errorf("it holds a conversation with %s (%s), not %s (%s); name another file",
+			stored.Spec.Agent, stored.Spec.Transport, spec.Agent, spec.Transport)
+	case stored.Spec.Dir != spec.Dir:
+		return fmt.Errorf("it holds a conversation in the directory %s, not %s; start there or name another file", stored.Spec.Dir, spec.Dir)
 	}
 	return nil
 }

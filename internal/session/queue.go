@@ -22,11 +22,12 @@ const (
 type waiting struct {
 	queueID, receipt int64
 	size             int
+	since            time.Time
 	ahead            bool
 }
 
 func waitingOf(r *held[receipt]) waiting {
-	return waiting{queueID: r.value.QueueID, receipt: r.Num, size: len(r.Text)}
+	return waiting{queueID: r.value.QueueID, receipt: r.Num, size: len(r.Text), since: r.value.Time}
 }
 
 // Queued is a message that waits for the agent.
@@ -70,12 +71,18 @@ func (s *Session) idle() bool {
 	return s.up() && !s.run.unready && !s.working() && !s.closing && s.dialog() == ""
 }
 
-// due says whether the head of the queue should go to the agent now.
-func (s *Session) due() bool {
+// hasNext says whether the agent could take the head of the queue, and due whether it may.
+func (s *Session) hasNext() bool {
 	return len(s.queue) > 0 && s.idle() && s.state.Limit == nil && s.login == nil
 }
 
+func (s *Session) due() bool { return s.hasNext() && (s.gate == nil || s.admitted) }
+
 func (s *Session) dispatch() {
+	if s.run.stale {
+		s.refresh()
+		return
+	}
 	r, err := s.take(0)
 	if err == nil {
 		s.send(r)
@@ -123,7 +130,7 @@ func (s *Session) enqueue(r *held[receipt], position int) {
 	s.numberInQueue(r)
 	s.queue = slices.Insert(s.queue, position, waitingOf(r))
 	s.saveOrder()
-	if !s.closing {
+	if !s.closing && s.gate == nil {
 		s.wake()
 	}
 }

@@ -43,7 +43,9 @@ type Item struct {
 	ToolInput      json.RawMessage `json:"tool_input,omitempty"`
 	Status         ToolStatus      `json:"status,omitempty" enum:"running,completed,failed"`
 	Images         []Image         `json:"images,omitempty"`
+	Attachments    []Attachment    `json:"attachments,omitempty"`
 	Model          string          `json:"model,omitempty"`
+	USD            *float64        `json:"usd,omitempty" doc:"What the agent says that the call cost."`
 	StopReason     string          `json:"stop_reason,omitempty"`
 	Tokens         *agent.Tokens   `json:"usage,omitempty"`
 }
@@ -64,6 +66,13 @@ type Image struct {
 	URL       string `json:"url,omitempty"`
 }
 
+// Attachment is an upload that was sent beside a message's text.
+type Attachment struct {
+	MediaType string `json:"media_type"`
+	Checksum  string `json:"checksum"`
+	Name      string `json:"name"`
+}
+
 // TimelineEntry marks the moment when an item had its say. The record's number is its ID.
 type TimelineEntry struct {
 	Item int64 `json:"item"`
@@ -82,6 +91,8 @@ type Task struct {
 	Steered     []int64           `json:"steered,omitempty" doc:"The messages added while it ran."`
 	Errors      []string          `json:"errors,omitempty"`
 	Limit       *LimitStop        `json:"limit,omitempty"`
+	// Bookmark is the driver's name for the end of the task's turn.
+	Bookmark string `json:"bookmark,omitempty" hidden:"true"`
 }
 
 // Outcome is how a task ended.
@@ -128,8 +139,9 @@ type Notice struct {
 // receipt is the proof that a message was accepted. The record's key is the task key. It is open,
 // and holds the message's text, until the message leaves our hands.
 type receipt struct {
-	Time    time.Time `json:"time"`
-	QueueID int64     `json:"queue_id,omitempty"`
+	Time        time.Time    `json:"time"`
+	QueueID     int64        `json:"queue_id,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Steering is set while the agent may or may not have the message.
 	Steering bool `json:"steering,omitempty"`
 	// JoinedTask is the key of the task that the message was steered into.
@@ -158,6 +170,7 @@ type Status struct {
 	AgentSessionID  string             `json:"agent_session_id,omitempty"`
 	Capabilities    agent.Capabilities `json:"capabilities"`
 	PendingRequests int                `json:"pending_requests,omitempty"`
+	Wait            Wait               `json:"wait,omitempty"`
 	Dialog          string             `json:"dialog,omitempty"`
 	Settings        agent.Settings     `json:"settings,omitzero"`
 	Usage           agent.Usage        `json:"usage,omitzero"`
@@ -176,6 +189,7 @@ const (
 	Restarting  Lifecycle = "restarting"
 	Exited      Lifecycle = "exited"
 	StartFailed Lifecycle = "failed"
+	Parked      Lifecycle = "parked" // not running, and started when it is needed
 )
 
 // LimitStop is a usage limit that holds the queue.

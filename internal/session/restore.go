@@ -8,57 +8,91 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentapi/agentapi/internal/proc"
 	"github.com/agentapi/agentapi/internal/store"
+	"github.com/agentapi/agentapi/internal/workspace"
 )
 
 // promptPatience is short because a parent may hold our input open and never write.
 const promptPatience = time.Second
 
-// open loads or creates a session, and starts its owner and its agent.
-func open(db *store.Store, id string, config Config) (*Session, error) {
-	w, saved, err := db.Writer(id)
+// open loads or creates a session, and starts its owner and, unless it is hosted, its agent.
+func open(m *Manager, id string, config Config, begin func(*Session)) (*Session, error) {
+	w, saved, err := m.db.Writer(id)
 	if err != nil {
 		return nil, err
 	}
 	s := &Session{
-		id: id, config: config, log: w.Log(), uploads: db.Uploads, w: w,
-		inbox: make(chan func(), 256), done: make(chan struct{}),
-		state:        state{Spec: config.Spec, Next: map[store.Kind]int64{store.KindItem: 1, store.KindTimeline: 1}},
+		id: id, manager: m, config: config, log: w.Log(), uploads: m.db.Uploads, w: w,
+		inbox: make(chan func(), inboxSize), done: make(chan struct{}),
+		state:        state{Spec: config.Spec, Hosted: m.host != nil, Next: map[store.Kind]int64{store.KindItem: 1, store.KindTimeline: 1}},
 		transcript:   newTranscript(0),
 		capabilities: config.Driver.Capabilities(),
+		latestTask:   noTask,
 	}
-	s.downAs = Starting
-	if saved != nil {
-		if err := s.restore(saved); err != nil {
-			return nil, fmt.Errorf("cannot restore the session: %w", err)
-		}
-	} else if config.History != nil {
-		history, err := config.History()
-		if err != nil {
-			return nil, err
-		}
-		s.adopt(history)
+	if config.Checkpoints {
+		s.checkpoints = workspace.NewCheckpoints(config.Dir, id)
+	}
+	if s.downAs = Starting; m.host != nil {
+		s.downAs, s.gate, s.idlePark = Parked, m.gate, m.host.IdlePark
+	}
+	if saved == nil {
+		err = s.create(begin)
+	} else if err = s.restore(saved); err != nil {
+		err = fmt.Errorf("cannot restore the session: %w", err)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if s.state.StartMode != config.Mode {
 		// A changed --permission-mode is the newer decision.
-		s.state.StartMode, s.state.Chosen.Mode = config.Mode, ""
+		s.state.StartMode, s.state.Chosen.Mode, s.stateDirty = config.Mode, "", true
 	}
 	s.recordStatus()
-	if err := w.Commit(encode(s.state)); err != nil {
-		return nil, fmt.Errorf("cannot write the store: %w", err)
+	if s.flush(); s.saveErr != nil {
+		s.saveTimer.stop()
+		return nil, fmt.Errorf("cannot write the store: %w", s.saveErr)
 	}
-	s.apply(func() {
-		if config.PromptFollows && !s.restored {
-			s.restartTimer.set(s, promptPatience, s.start)
-		} else {
-			s.start()
-		}
-		s.setLimit(s.state.Limit)
-		s.promptInitially()
-	})
+	s.summarise()
+	s.apply(s.begin)
 	s.settle()
 	go s.own()
 	return s, nil
+}
+
+// inboxSize bounds how far an agent can get ahead of its session, and how much shares a commit.
+const inboxSize = 128
+
+func (s *Session) create(begin func(*Session)) error {
+	if begin != nil {
+		begin(s)
+	}
+	s.state.Details.CreatedAt = time.Now().UTC()
+	if s.config.History == nil {
+		return nil
+	}
+	history, err := s.config.History()
+	if err == nil {
+		s.adopt(history)
+	}
+	return err
+}
+
+func (s *Session) begin() {
+	switch {
+	case s.gate != nil:
+		// Its agent may not start for a long time, and what the last one left must not run on.
+		for _, child := range s.state.Children {
+			proc.Reap(child)
+			s.state.Children, s.stateDirty = nil, true
+		}
+	case s.config.PromptFollows && !s.restored:
+		s.restartTimer.set(s, promptPatience, s.start)
+	default:
+		s.start()
+	}
+	s.setLimit(s.state.Limit)
+	s.promptInitially()
 }
 
 // restore tells the truth about whatever the last server left unfinished.
@@ -73,7 +107,21 @@ func (s *Session) restore(saved json.RawMessage) error {
 		unfinished(s, store.KindRequest, func(r *held[Request]) { s.closeRequest(&openRequest{held: r}, Expired, false) }),
 		unfinished(s, store.KindTask, func(t *held[Task]) { s.closeTask(t, Interrupted, "The server died during this task.") }),
 		s.restoreQueue(),
+		s.restoreLatest(),
 	)
+}
+
+// restoreLatest takes up the last task and status, so that an idle session loads with no write.
+func (s *Session) restoreLatest() error {
+	tasks, err := s.log.Last(store.KindTask, 1)
+	if len(tasks) > 0 {
+		s.latestTask, err = hold[Task](s.w, tasks[0])
+	}
+	if _, status := s.log.Head(); err == nil && status.Born != 0 {
+		s.status, err = Decode[Status](status)
+		s.usage = s.status.Usage
+	}
+	return err
 }
 
 func unfinished[T any](s *Session, kind store.Kind, each func(*held[T])) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/proc"
 	"github.com/agentapi/agentapi/internal/store"
+	"github.com/agentapi/agentapi/internal/workspace"
 )
 
 // Spec is what a session is for. It is stored, and never changes.
@@ -42,13 +43,22 @@ type Config struct {
 	PromptFollows bool
 	// AutoContinue goes on with a task once the usage limit that stopped it resets.
 	AutoContinue bool
+	// Archive reads the agent's own records, if we can.
+	Archive agent.Archive
+	// CheckMode, if set, refuses a mode that the agent could not start in.
+	CheckMode func(agent.Mode) error
+	// Checkpoints takes a snapshot of the working tree around each task.
+	Checkpoints bool
 	// Update, if set, updates the agent before a new conversation restarts it.
 	Update func(context.Context) error
 }
 
 // state is what a restart needs besides the records. Its JSON is file format.
 type state struct {
-	Spec Spec `json:"spec"`
+	Spec    Spec    `json:"spec"`
+	Details Details `json:"details"`
+	// Hosted is set for one of many sessions.
+	Hosted bool `json:"hosted,omitempty"`
 	// Next is the next number for each kind of record.
 	Next        map[store.Kind]int64 `json:"next"`
 	LastQueueID int64                `json:"last_queue_id"`
@@ -62,6 +72,12 @@ type state struct {
 	Title          string `json:"title,omitempty"`
 	AgentSessionID string `json:"agent_session_id,omitempty"`
 	Resumable      bool   `json:"resumable,omitempty"`
+	// Borrowed is set if the agent's conversation was begun elsewhere, and so is not ours to delete.
+	Borrowed bool          `json:"borrowed,omitempty"`
+	Fork     *fork         `json:"fork,omitempty"`
+	Tools    []string      `json:"tools,omitempty"`
+	ToolsAt  time.Time     `json:"tools_at,omitzero"`
+	Options  agent.Options `json:"options,omitzero"`
 	// Chosen are the settings changed since the start, when Config.Mode was StartMode.
 	Chosen    agent.Settings  `json:"chosen,omitzero"`
 	StartMode agent.Mode      `json:"start_mode,omitempty"`
@@ -73,9 +89,15 @@ type state struct {
 // go to the one goroutine that owns the state, and reads go to the log.
 type Session struct {
 	id      string
-	config  Config
-	log     *store.Log
-	uploads *store.Uploads
+	manager *Manager
+	summary atomic.Pointer[Summary]
+	// nudged and crowdedOut are the gate's messages.
+	nudged, crowdedOut atomic.Bool
+	config             Config
+	log                *store.Log
+	uploads            *store.Uploads
+	// checkpoints is nil if they are turned off.
+	checkpoints *workspace.Checkpoints
 	// lastActivity is when the agent last reported anything, in Unix milliseconds.
 	lastActivity atomic.Int64
 
@@ -89,16 +111,22 @@ type Session struct {
 	state state
 	commits
 	supervisor
+	onDemand
 	transcript
 
-	turn     *turn
-	lastTask *held[Task]
-	queue    []waiting
-	order    *held[queueOrder]
-	requests []*openRequest
+	turn *turn
+	// lastTask is the one that the agent's output belongs to, and latestTask, never nil, the newest.
+	lastTask, latestTask *held[Task]
+	queue                []waiting
+	order                *held[queueOrder]
+	requests             []*openRequest
 	// steering counts the steers that the agent has not yet taken or refused.
 	steering   int
 	compacting bool
+	// occupied counts the snapshots and rewinds under way, which no task may run beside.
+	occupied int
+	// past is the time of the moment being adopted.
+	past time.Time
 
 	capabilities agent.Capabilities
 	settings     agent.Settings
@@ -136,14 +164,14 @@ func (s *Session) LastActivity() time.Time {
 // own is the owner goroutine. Inputs that have piled up share one commit, so a slow disk makes
 // the batches longer instead of making the session fall behind.
 func (s *Session) own() {
-	for !s.closing || s.run != nil {
+	for !s.closing || s.run != nil || s.occupied > 0 {
 		s.apply(<-s.inbox)
 		for range len(s.inbox) {
 			s.apply(<-s.inbox)
 		}
 		s.settle()
 	}
-	for _, t := range []*timer{&s.limitTimer, &s.restartTimer, &s.saveTimer} {
+	for _, t := range []*timer{&s.limitTimer, &s.restartTimer, &s.saveTimer, &s.idleTimer} {
 		t.stop()
 	}
 	if err := s.w.Close(encode(s.state)); err != nil {

@@ -277,7 +277,7 @@ func TestSessionsOfOneStoreKeepApart(t *testing.T) {
 		config := b.setup
 		config.Driver = other.fake
 		var err error
-		other.Session, err = b.manager.Create(config)
+		other.Session, err = b.manager.open("other", config, nil)
 		b.must(err)
 		b.say("one")
 		other.say("two")

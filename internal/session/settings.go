@@ -27,7 +27,9 @@ func (s *Session) settingsChanged(e agent.SettingsChanged) {
 // Configure changes the non-empty settings, for this run of the agent and all later ones.
 func (s *Session) Configure(ctx context.Context, change agent.Settings) (Configuration, error) {
 	return ask(ctx, s, func(reply func(Configuration, error)) {
-		s.configure(change, func(err error) { reply(Configuration{s.settings, s.choices}, err) })
+		s.withAgent(func() {
+			s.configure(change, func(err error) { reply(Configuration{s.settings, s.choices}, err) })
+		})
 	})
 }
 
@@ -73,7 +75,7 @@ func (s *Session) restartWith(change agent.Settings, done func(error)) {
 	case s.working():
 		done(refuse(ErrConflict, "the agent must restart to take this setting; try again when its turn is over"))
 		return
-	case !s.state.Resumable && s.state.HasContext:
+	case !s.canRestart():
 		done(refuse(ErrConflict, "the agent must restart to take this setting, and would forget the conversation"))
 		return
 	}
@@ -90,26 +92,28 @@ func (s *Session) restartWith(change agent.Settings, done func(error)) {
 
 // Compact shrinks the context of an idle agent. Messages wait in the queue meanwhile.
 func (s *Session) Compact(ctx context.Context) error {
-	return s.await(ctx, func(reply func(error)) {
-		switch err := s.needAgent(); {
-		case !s.capabilities.Compact:
-			reply(s.cannot("compact its context"))
-		case err != nil:
+	return s.await(ctx, func(reply func(error)) { s.withAgent(func() { s.compact(reply) }) })
+}
+
+func (s *Session) compact(reply func(error)) {
+	switch err := s.needAgent(); {
+	case !s.capabilities.Compact:
+		reply(s.cannot("compact its context"))
+	case err != nil:
+		reply(err)
+	case s.working():
+		reply(refuse(ErrConflict, "the agent is working; try again when its turn is over"))
+	default:
+		s.closeItems()
+		s.compacting, s.lastTask = true, nil
+		s.call(s.run, func(ctx context.Context, conn agent.Conn) error { return conn.Compact(ctx) }, func(err error) {
+			s.compacting = false
+			if err != nil {
+				err = refuse(ErrConflict, "the agent did not compact its context: %v", err)
+			}
 			reply(err)
-		case s.working():
-			reply(refuse(ErrConflict, "the agent is working; try again when its turn is over"))
-		default:
-			s.closeItems()
-			s.compacting, s.lastTask = true, nil
-			s.call(s.run, func(ctx context.Context, conn agent.Conn) error { return conn.Compact(ctx) }, func(err error) {
-				s.compacting = false
-				if err != nil {
-					err = refuse(ErrConflict, "the agent did not compact its context: %v", err)
-				}
-				reply(err)
-			})
-		}
-	})
+		})
+	}
 }
 
 // dropChoices gives an agent that keeps failing to start a try without the stored settings, which

@@ -26,6 +26,10 @@ func (s *Session) recordStatus() {
 		Login:          s.login,
 		Dialog:         s.dialog(),
 	}
+	status.Wait = s.wait
+	if status.Lifecycle == Parked {
+		status.Settings = s.settings.With(s.launchSettings())
+	}
 	for _, r := range s.requests {
 		if !r.answering {
 			status.PendingRequests++
@@ -39,7 +43,7 @@ func (s *Session) recordStatus() {
 	case StartFailed, Exited:
 		// A client that waits for its queued message must not take this for the end of a turn.
 		status.Busy = len(s.queue) > 0 || s.closing
-	case Ready:
+	case Ready, Parked:
 	}
 	if !reflect.DeepEqual(status, s.status) {
 		s.status = status
@@ -49,11 +53,15 @@ func (s *Session) recordStatus() {
 
 func (s *Session) lifecycle() Lifecycle {
 	switch {
+	case s.gate != nil && !s.up() && !s.working() && s.wantsNoAgent():
+		return Parked
 	case s.closing:
 		return Exited
+	case s.downAs == Parked && !s.up():
+		return Starting
 	case !s.up():
 		return s.downAs
-	case s.working() || s.due():
+	case s.working() || s.hasNext():
 		return Running
 	case s.run.unready && s.dialog() == "":
 		return s.downAs
@@ -61,4 +69,12 @@ func (s *Session) lifecycle() Lifecycle {
 	return Ready
 }
 
-func (s *Session) working() bool { return s.turn != nil || s.steering > 0 || s.compacting }
+func (s *Session) working() bool {
+	return s.turn != nil || s.steering > 0 || s.compacting || s.occupied > 0
+}
+
+// wantsNoAgent says of a hosted session whose agent is down that this is as it should be.
+func (s *Session) wantsNoAgent() bool {
+	leftAlone := s.run == nil && s.downAs != StartFailed || s.downAs == Parked
+	return leftAlone && len(s.onStarted) == 0 && (len(s.queue) == 0 || s.state.Limit != nil)
+}

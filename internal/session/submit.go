@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -26,6 +27,9 @@ const (
 type Submission struct {
 	Text     string
 	Dispatch Dispatch
+	Files    []File
+	// OnlyIfIdle refuses it if the session has other work.
+	OnlyIfIdle bool
 	// IdempotencyKey makes a repeated submission harmless.
 	IdempotencyKey string
 }
@@ -42,10 +46,14 @@ func (s *Session) Submit(ctx context.Context, m Submission) (Accepted, error) {
 	if strings.TrimSpace(m.Text) == "" {
 		return Accepted{}, refuse(ErrInvalid, "the message is blank")
 	}
+	attachments, err := s.keepFiles(m.Files)
+	if err != nil {
+		return Accepted{}, err
+	}
 	key, digest := uuid.NewString(), ""
 	if m.IdempotencyKey != "" {
 		key = uuid.NewSHA1(uuid.Nil, []byte(s.id+"\x00"+m.IdempotencyKey)).String()
-		digest = digestOf(string(cmp.Or(m.Dispatch, DispatchQueue)) + "\x00" + m.Text)
+		digest = digestOf(string(cmp.Or(m.Dispatch, DispatchQueue)) + string(encode(attachments)) + m.Text)
 	}
 	return ask(ctx, s, func(reply func(Accepted, error)) {
 		if digest != "" {
@@ -54,7 +62,7 @@ func (s *Session) Submit(ctx context.Context, m Submission) (Accepted, error) {
 				return
 			}
 		}
-		s.submit(m, key, digest, reply)
+		s.submit(m, key, receipt{Digest: digest, Attachments: attachments}, reply)
 	})
 }
 
@@ -77,12 +85,15 @@ func accepted(r *held[receipt]) Accepted {
 	return Accepted{TaskKey: cmp.Or(r.value.JoinedTask, r.Key), Queued: r.Open, Steered: r.value.JoinedTask != ""}
 }
 
-func (s *Session) submit(m Submission, key, digest string, reply func(Accepted, error)) {
+func (s *Session) submit(m Submission, key string, value receipt, reply func(Accepted, error)) {
 	steer := m.Dispatch == DispatchSteer && s.canSteer()
 	interrupt := m.Dispatch == DispatchInterrupt && s.turn != nil
 	// Only a limit or a login holds the queue of an idle agent, and the user knows better.
-	direct := s.idle() && !s.due()
+	direct := s.idle() && !s.hasNext() && !s.run.stale && s.gate == nil
 	switch full := s.roomFor(1, len(m.Text)); {
+	case m.OnlyIfIdle && (s.turn != nil || len(s.queue) > 0):
+		reply(Accepted{}, refuse(ErrConflict, "the session is already running"))
+		return
 	case steer && !s.capabilities.Steer:
 		reply(Accepted{}, s.cannot("be steered"))
 		return
@@ -93,7 +104,7 @@ func (s *Session) submit(m Submission, key, digest string, reply func(Accepted, 
 		reply(Accepted{}, full)
 		return
 	}
-	r, err := s.accept(m.Text, key, digest)
+	r, err := s.accept(m.Text, key, value)
 	switch {
 	case err != nil:
 		reply(Accepted{}, err)
@@ -120,14 +131,18 @@ func (s *Session) submit(m Submission, key, digest string, reply func(Accepted, 
 	default:
 		s.enqueue(r, len(s.queue))
 	}
-	reply(accepted(r), nil)
+	if s.gate != nil && s.login != nil && s.idle() {
+		s.stop(exitGrace) // a new agent reads the login again
+	}
+	// By the end of the batch it may have left the queue.
+	s.answers = append(s.answers, func() { reply(Accepted{TaskKey: key, Queued: s.position(r.value.QueueID) >= 0}, nil) })
 }
 
 // accept puts a message on disk, or refuses it and changes nothing.
-func (s *Session) accept(text, key, digest string) (*held[receipt], error) {
+func (s *Session) accept(text, key string, value receipt) (*held[receipt], error) {
 	prompted := s.state.Prompted
 	s.state.Prompted = true
-	value := receipt{Time: now(), Digest: digest}
+	value.Time = time.Now().UTC() // unrounded, since it orders the sessions that wait
 	entry, err := s.w.Insert(store.Record{
 		Kind: store.KindReceipt, Num: s.next(store.KindReceipt), Key: key, Open: true, Data: encode(value), Text: text,
 	}, encode(s.state))

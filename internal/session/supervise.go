@@ -33,8 +33,9 @@ type supervisor struct {
 	failures     int
 	lastFailure  string
 	restartTimer timer
-	// onRestarted, while set, is told how the restart that a client asked for went.
-	onRestarted func(error)
+	// onStarted are told how the next start goes. restarting is set if one of them asked for it.
+	onStarted   []func(error)
+	restarting  bool
 	updateFirst bool
 }
 
@@ -48,14 +49,21 @@ type run struct {
 	// lastCall is closed when the latest call in line has returned.
 	lastCall chan struct{}
 	// unready is set while the agent runs but cannot take a prompt.
-	unready  bool
-	stopping bool
+	unready bool
+	// stale is set if the preferences have changed since the launch.
+	stale         bool
+	firstToolCall time.Time
+	stopping      bool
 	// muted drops the events of an agent whose conversation is gone.
 	muted bool
 	exit  *agent.Exited
 }
 
 func (s *Session) up() bool { return s.run != nil && s.run.conn != nil && !s.run.stopping }
+
+func (s *Session) launchSettings() agent.Settings {
+	return agent.Settings{Mode: s.config.Mode}.With(s.state.Chosen)
+}
 
 func (s *Session) start() {
 	s.restartTimer.stop()
@@ -65,13 +73,16 @@ func (s *Session) start() {
 	launch := agent.Launch{
 		Dir:      s.config.Dir,
 		Env:      s.config.Env,
-		Settings: agent.Settings{Mode: s.config.Mode}.With(s.state.Chosen),
+		Settings: s.launchSettings(),
+		Options:  s.state.Options,
 		Emit:     func(e agent.Event) { s.post(func() { s.receive(r, e) }) },
 		Spawned: func(child proc.Identity) {
 			s.post(func() { s.state.Children, s.stateDirty = append(s.state.Children, child), true })
 		},
 	}
-	if s.state.Resumable {
+	if f := s.state.Fork; f != nil {
+		launch.Resume, launch.Fork = f.From, &f.Fork
+	} else if s.state.Resumable {
 		launch.Resume = s.state.AgentSessionID
 	} else if s.state.HasContext {
 		s.notify(agent.LevelWarning, "The agent cannot resume this conversation, so it starts again without the earlier context.")
@@ -123,19 +134,21 @@ func (s *Session) started(r *run, conn agent.Conn, err error) {
 }
 
 func (s *Session) restarted(err error) {
-	if done := s.onRestarted; done != nil {
-		s.onRestarted = nil
+	waiting := s.onStarted
+	s.onStarted, s.restarting = nil, false
+	for _, done := range waiting {
 		done(err)
 	}
 }
 
 func (s *Session) startFailed(err error) {
-	if errors.Is(err, agent.ErrSessionGone) && s.state.Resumable {
-		s.state.Resumable, s.state.HasContext = false, true
+	if errors.Is(err, agent.ErrSessionGone) && (s.state.Resumable || s.state.Fork != nil) {
+		s.state.Resumable, s.state.Fork, s.state.HasContext = false, nil, true
 		s.start()
 		return
 	}
-	s.restarted(err)
+	s.spent = true
+	defer s.restarted(err)
 	if message := err.Error(); message != s.lastFailure {
 		s.lastFailure = message
 		s.notify(agent.LevelError, "The agent did not start: "+message)
@@ -152,8 +165,8 @@ func (s *Session) startFailed(err error) {
 }
 
 func (s *Session) backOff() {
-	if s.failures++; s.failures <= maxIdleFailures || len(s.queue) > 0 {
-		s.restartTimer.set(s, min(firstBackoff<<min(s.failures-1, 10), maxBackoff), s.start)
+	if s.failures++; s.failures <= maxIdleFailures && s.gate == nil || len(s.queue) > 0 {
+		s.restartTimer.set(s, min(firstBackoff<<min(s.failures-1, 10), maxBackoff), s.startAgain)
 	} else if s.downAs == Restarting {
 		s.downAs = Exited
 	}
@@ -169,7 +182,7 @@ func (s *Session) wake() {
 
 // restart replaces the agent now, and tells done how the new one started.
 func (s *Session) restart(done func(error)) {
-	s.downAs, s.failures, s.onRestarted = Restarting, 0, done
+	s.downAs, s.failures, s.restarting, s.onStarted = Restarting, 0, true, append(s.onStarted, done)
 	if s.run == nil {
 		s.start()
 	} else {
@@ -226,11 +239,16 @@ func (s *Session) stopped(r *run) {
 	}
 	switch {
 	case s.closing:
-	case crashed && s.onRestarted == nil:
+	case len(s.onStarted) > 0:
+		s.downAs = Restarting
+		s.start()
+	case crashed:
 		if time.Since(r.began) > healthyRun {
 			s.failures = 0
 		}
 		s.backOff()
+	case s.gate != nil:
+		s.downAs, s.choices = Parked, agent.Choices{}
 	default:
 		s.start()
 	}

@@ -17,6 +17,8 @@ import (
 // partSeparator stands between the text items of one message.
 const partSeparator = "\n\n"
 
+const uploadsPath = "/uploads/"
+
 // transcript turns the agent's items into items, messages and timeline entries.
 type transcript struct {
 	// items are the open items by the driver's ID, and calls the tool calls among them by tool
@@ -47,11 +49,12 @@ type reply struct {
 }
 
 // addPrompt adds a message of the user's, and returns its ID.
-func (s *Session) addPrompt(key, text string, taskID int64) int64 {
-	at := now()
+func (s *Session) addPrompt(key, text string, taskID int64, attachments ...Attachment) int64 {
+	at := s.now()
 	id := add(s.w, store.Record{Kind: store.KindMessage, Num: s.next(store.KindMessage), Text: text}, Message{Role: RoleUser, Time: at}).Num
 	s.addToTimeline(add(s.w, store.Record{Kind: store.KindItem, Num: s.next(store.KindItem), Key: key, Text: text}, Item{
 		Kind: agent.ItemText, FromUser: true, Time: at, TaskID: &taskID, MessageID: &id, AgentSessionID: s.state.AgentSessionID,
+		Attachments: attachments,
 	}))
 	s.step = ""
 	return id
@@ -75,13 +78,13 @@ func (s *Session) putItem(e agent.Item) {
 	open := s.items[e.ID]
 	if open == nil {
 		open = &openItem{id: e.ID, step: s.stepOf(e)}
-		open.item = Item{Kind: e.Kind, Time: now(), TaskID: s.taskID(), AgentSessionID: s.state.AgentSessionID}
+		open.item = Item{Kind: e.Kind, Time: s.now(), TaskID: s.taskID(), AgentSessionID: s.state.AgentSessionID}
 		s.items[e.ID] = open
 	}
 	item := &open.item
 	item.Truncated = item.Truncated || e.Truncated
 	item.ToolUseID, item.ToolName, item.ToolInput = e.ToolUseID, e.ToolName, validJSON(e.ToolInput)
-	item.Model, item.StopReason, item.Tokens = e.Model, e.StopReason, e.Tokens
+	item.Model, item.StopReason, item.Tokens, item.USD = e.Model, e.StopReason, e.Tokens, e.USD
 
 	switch e.Kind {
 	case agent.ItemToolCall:
@@ -152,7 +155,7 @@ func (s *Session) keepImage(image agent.Image) Image {
 		s.notify(agent.LevelWarning, "An image from a tool was not kept: "+err.Error())
 		return kept
 	}
-	kept.URL = "/uploads/" + upload.Checksum + "/" + url.PathEscape(upload.Name)
+	kept.URL = uploadsPath + upload.Checksum + "/" + url.PathEscape(upload.Name)
 	return kept
 }
 
@@ -229,7 +232,7 @@ func (s *Session) currentReply() *reply {
 		return r
 	}
 	id := s.next(store.KindMessage)
-	r := &reply{message: add(s.w, store.Record{Kind: store.KindMessage, Num: id, Open: true}, Message{Role: RoleAgent, Time: now()})}
+	r := &reply{message: add(s.w, store.Record{Kind: store.KindMessage, Num: id, Open: true}, Message{Role: RoleAgent, Time: s.now()})}
 	s.replies = append(s.replies, r)
 	if task := s.lastTask; task != nil {
 		task.value.ReplyID = &id

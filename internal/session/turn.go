@@ -23,6 +23,7 @@ type turn struct {
 	steers map[string]*held[receipt]
 	// sent is set once the prompt is in line for the agent.
 	sent        bool
+	snapshotted bool
 	interrupted bool
 	deadline    timer
 }
@@ -43,9 +44,9 @@ func (s *Session) beginTurn(task *held[Task]) {
 // openTask puts an accepted message into the conversation as the start of a task.
 func (s *Session) openTask(r *held[receipt]) *held[Task] {
 	id := s.state.Next[store.KindMessage]
-	s.addPrompt(r.Key, r.Text, id)
+	s.addPrompt(r.Key, r.Text, id, r.value.Attachments...)
 	task := add(s.w, store.Record{Kind: store.KindTask, Num: id, Key: r.Key, Open: true},
-		Task{Prompt: startOf(r.Text), StartedAt: now()})
+		Task{Prompt: startOf(r.Text), StartedAt: s.now()})
 	s.closeReceipt(r)
 	return task
 }
@@ -62,7 +63,7 @@ func (s *Session) closeReceipt(r *held[receipt]) {
 }
 
 func (s *Session) closeTask(task *held[Task], outcome Outcome, reason string) {
-	task.value.Outcome, task.value.EndedAt = outcome, now()
+	task.value.Outcome, task.value.EndedAt = outcome, s.now()
 	if reason != "" {
 		task.value.Errors = append(task.value.Errors, reason)
 	}
@@ -72,9 +73,9 @@ func (s *Session) closeTask(task *held[Task], outcome Outcome, reason string) {
 // send starts a task on an idle agent.
 func (s *Session) send(r *held[receipt]) {
 	s.closeItems()
-	key, text, images := r.Key, r.Text, s.capabilities.Images
+	key, prompt := r.Key, s.prompter(r)
 	s.beginTurn(s.openTask(r))
-	s.state.HasContext = true
+	s.latestTask, s.state.HasContext, s.spent, s.stays = s.turn.task, true, true, false
 	t, run := s.turn, s.run
 	s.onceSaved = append(s.onceSaved, func() {
 		if s.turn != t {
@@ -82,7 +83,8 @@ func (s *Session) send(r *held[receipt]) {
 		}
 		t.sent = true
 		s.call(run, func(ctx context.Context, conn agent.Conn) error {
-			return conn.Send(ctx, s.prompt(key, text, images))
+			s.snapshotBefore(ctx, t, key)
+			return conn.Send(ctx, prompt())
 		}, func(err error) {
 			if err != nil && s.turn == t {
 				s.sendFailed(err)
@@ -115,40 +117,55 @@ func (s *Session) endTurn(end agent.TurnEnded) {
 	s.closeItems()
 	s.turn = nil
 
-	outcome, reason := Completed, ""
-	switch failure := end.Failure; {
-	case end.Cancelled && s.closing:
-		outcome, reason = Interrupted, "The server was stopped during this task."
-	case end.Cancelled:
-		outcome = Cancelled
-	case failure != nil:
-		outcome, reason = Failed, failure.Message
-		s.notify(agent.LevelError, failure.Message)
-		if failure.Kind == agent.FailureLogin {
-			s.login = s.loginRequired(failure)
-		}
-		if failure.Kind == agent.FailureLimit {
-			outcome = Limited
-			s.stopForLimit(failure)
-		}
-		if t.task != nil {
-			t.task.value.FailureKind = failure.Kind
-		}
-	default:
-		s.failures = 0
-		if s.modelAnswered {
+	outcome, reason := outcomeOf(end)
+	switch outcome {
+	case Completed:
+		if s.failures = 0; s.modelAnswered {
 			s.login = nil
 		}
+	case Cancelled:
+		if s.closing {
+			outcome, reason = Interrupted, "The server was stopped during this task."
+		}
+	default:
+		s.failed(end.Failure, t.task)
 	}
 	s.modelAnswered = false
 	if t.task != nil {
-		if outcome == Limited {
-			t.task.value.Limit = s.state.Limit
-		}
-		s.closeTask(t.task, outcome, reason)
+		t.task.value.Bookmark = end.Bookmark
+		s.snapshotAfter(t, func() { s.closeTask(t.task, outcome, reason) })
 	}
 	if s.closing && s.run != nil {
 		s.stop(exitGrace)
+	}
+}
+
+func outcomeOf(end agent.TurnEnded) (outcome Outcome, reason string) {
+	switch {
+	case end.Cancelled:
+		return Cancelled, ""
+	case end.Failure == nil:
+		return Completed, ""
+	case end.Failure.Kind == agent.FailureLimit:
+		return Limited, end.Failure.Message
+	}
+	return Failed, end.Failure.Message
+}
+
+// failed takes the consequences of a turn's failure. task is nil for unprompted work.
+func (s *Session) failed(failure *agent.Failure, task *held[Task]) {
+	s.notify(agent.LevelError, failure.Message)
+	var stop *LimitStop
+	switch failure.Kind {
+	case agent.FailureLogin:
+		s.login = s.loginRequired(failure)
+	case agent.FailureLimit:
+		s.stopForLimit(failure)
+		stop = s.state.Limit
+	default:
+	}
+	if task != nil {
+		task.value.FailureKind, task.value.Limit = failure.Kind, stop
 	}
 }
 
@@ -165,6 +182,30 @@ func (s *Session) Interrupt(ctx context.Context) error {
 			s.stop(0) // a compaction has no gentler end
 		default:
 			return refuse(ErrConflict, "no turn is running")
+		}
+		return nil
+	})
+}
+
+// Cancel is Interrupt for all the session's work: it empties the queue too.
+func (s *Session) Cancel(ctx context.Context) error {
+	return s.do(ctx, func() error {
+		if s.turn == nil && len(s.queue) == 0 {
+			return refuse(ErrConflict, "the session is not running")
+		}
+		// Each becomes a task, so that whoever follows the session sees it end.
+		for len(s.queue) > 0 {
+			r, err := s.take(0)
+			if err != nil {
+				return err
+			}
+			task := s.openTask(r)
+			if s.closeTask(task, Cancelled, ""); s.turn == nil {
+				s.latestTask = task
+			}
+		}
+		if s.turn != nil {
+			s.interrupt(interruptGrace)
 		}
 		return nil
 	})
@@ -189,69 +230,4 @@ func (s *Session) interrupt(grace time.Duration) {
 			s.stop(0)
 		}
 	})
-}
-
-// canSteer says whether there is a task that a message can still join.
-func (s *Session) canSteer() bool {
-	return s.up() && s.turn != nil && s.turn.task != nil && !s.turn.interrupted
-}
-
-// steer offers a message to the running turn. If the turn ends first, done gets agent.ErrNoTurn
-// and must queue the message.
-func (s *Session) steer(r *held[receipt], done func(error)) {
-	t, run := s.turn, s.run
-	key, text, images := r.Key, r.Text, s.capabilities.Images
-	r.value.Steering = true
-	r.save(s.w)
-	t.steers[key] = r
-	s.steering++
-	epoch := s.conversation
-	finish := func(err error) {
-		s.steering--
-		switch {
-		case !r.Open:
-			err = nil
-		case epoch != s.conversation:
-			r.value.Removed = true
-			s.closeReceipt(r)
-			err = refuse(ErrConflict, "the conversation was cleared")
-		case errors.Is(err, agent.ErrNoTurn):
-			r.value.Steering = false
-		default:
-			// The agent may have it, so it cannot be sent again.
-			task := s.openTask(r)
-			task.value.FailureKind = agent.FailureProtocol
-			s.closeTask(task, Failed, "The agent did not confirm this message: "+describe(err))
-			err = refuse(ErrConflict, "the agent did not confirm the message: %s", describe(err))
-		}
-		done(err)
-	}
-	s.onceSaved = append(s.onceSaved, func() {
-		if s.turn != t || !s.canSteer() {
-			s.workers.Go(func() { s.post(func() { finish(agent.ErrNoTurn) }) })
-			return
-		}
-		s.call(run, func(ctx context.Context, conn agent.Conn) error {
-			return conn.Steer(ctx, s.prompt(key, text, images))
-		}, finish)
-	})
-}
-
-func describe(err error) string {
-	if err == nil {
-		return "it gave no sign of it"
-	}
-	return err.Error()
-}
-
-func (s *Session) steered(key string) {
-	if s.turn == nil || s.turn.steers[key] == nil {
-		return
-	}
-	r, task := s.turn.steers[key], s.turn.task
-	delete(s.turn.steers, key)
-	task.value.Steered = append(task.value.Steered, s.addPrompt(key, r.Text, task.Num))
-	task.save(s.w)
-	r.value.JoinedTask = task.Key
-	s.closeReceipt(r)
 }

@@ -121,7 +121,7 @@ func (l *Log) forget(cleared int64) {
 	}
 }
 
-func (l *Log) evict() {
+func (l *Log) evict(keep int) {
 	type candidate struct {
 		born, seq int64
 		size      int
@@ -135,7 +135,7 @@ func (l *Log) evict() {
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.seq, a.seq) })
 	size := 0
 	for i, c := range candidates {
-		if size += c.size; i >= hotRecords || size > hotBytes {
+		if size += c.size; i >= keep || size > hotBytes {
 			delete(l.hot, c.born)
 			l.floor = max(l.floor, c.seq)
 		}

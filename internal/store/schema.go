@@ -6,7 +6,7 @@ const applicationID = 0x61415049
 // migrations[n] takes a file from format version n to n+1. A released entry never changes.
 var migrations = []string{`
 CREATE TABLE sessions (
-	number INTEGER PRIMARY KEY,
+	number INTEGER PRIMARY KEY AUTOINCREMENT,
 	id     TEXT NOT NULL UNIQUE,
 	epoch  TEXT NOT NULL,
 	head   INTEGER NOT NULL,
@@ -29,6 +29,10 @@ CREATE INDEX records_by_num ON records (session, kind, num);
 CREATE INDEX records_by_seq ON records (session, seq, kind, num);
 CREATE INDEX records_by_key ON records (session, kind, key) WHERE key != '';
 CREATE INDEX records_open ON records (session) WHERE open;
+CREATE TABLE settings (
+	name  TEXT PRIMARY KEY,
+	value TEXT NOT NULL
+);
 -- Text appended since a record's row was written, so that a growing reply costs linear time.
 CREATE TABLE chunks (
 	record INTEGER NOT NULL,

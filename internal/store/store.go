@@ -1,8 +1,6 @@
 package store
 
 import (
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,12 +18,6 @@ type Store struct {
 	Uploads *Uploads
 	db      *database
 	durable bool
-}
-
-// Saved is a session found in a store.
-type Saved struct {
-	ID    string
-	State json.RawMessage
 }
 
 // A small cache suits a server that mostly appends.
@@ -160,7 +152,7 @@ func inspect(dsn string, accept func([]Saved) error) (err error) {
 	if err := db.row("PRAGMA quick_check(1)", nil, &verdict); err != nil {
 		return err
 	}
-	if verdict != "ok" || db.script("SELECT 1 FROM sessions, records, chunks LIMIT 0") != nil {
+	if verdict != "ok" || db.script("SELECT 1 FROM sessions, records, chunks, settings LIMIT 0") != nil {
 		return errCorrupt
 	}
 	saved, err := sessions(db)
@@ -213,19 +205,8 @@ func explain(err error) error {
 	return err
 }
 
-// Sessions lists the stored sessions, oldest first.
-func (s *Store) Sessions() ([]Saved, error) { return sessions(s.db) }
-
-func sessions(db *database) ([]Saved, error) {
-	var all []Saved
-	err := db.query("SELECT id, state FROM sessions ORDER BY number", nil, func(rows *sql.Rows) error {
-		var saved Saved
-		err := rows.Scan(&saved.ID, (*[]byte)(&saved.State))
-		all = append(all, saved)
-		return err
-	})
-	return all, err
-}
+// Durable says whether the store outlives the process.
+func (s *Store) Durable() bool { return s.durable }
 
 // Close releases the store. Close its writers first.
 func (s *Store) Close() error {

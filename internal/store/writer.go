@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 )
 
@@ -21,6 +22,8 @@ type Writer struct {
 	// urgent is set while an unsaved change is more than an append.
 	urgent       bool
 	clearUnsaved bool
+	// untouched is set while the disk still has the log as it was last closed.
+	untouched bool
 	// reshaped is the number of the latest change that was more than an append.
 	reshaped int64
 }
@@ -63,7 +66,14 @@ func (s *Store) Writer(id string) (*Writer, json.RawMessage, error) {
 	if err := log.foldChunks(); err != nil {
 		return nil, nil, err
 	}
-	w := &Writer{log: log, at: at, urgent: true, unpublished: map[int64]*Entry{}, unsaved: map[int64]*Entry{}}
+	statuses, err := log.Last(KindStatus, 1)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(statuses) > 0 {
+		log.status = statuses[0]
+	}
+	w := &Writer{log: log, at: at, urgent: !closed, untouched: closed, unpublished: map[int64]*Entry{}, unsaved: map[int64]*Entry{}}
 	if string(state) == "null" {
 		state = nil
 	}
@@ -183,6 +193,16 @@ func (w *Writer) Clear() {
 // Unsaved says whether any change is not yet on disk, and whether one is more than an append.
 func (w *Writer) Unsaved() (some, urgent bool) { return w.urgent || len(w.unsaved) > 0, w.urgent }
 
+// Trim frees the memory that serves readers who keep up, for a log that will be quiet a while.
+func (w *Writer) Trim() {
+	l := w.log
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.evict(0)
+	// A map never shrinks.
+	l.hot, w.unpublished = maps.Collect(maps.All(l.hot)), maps.Collect(maps.All(w.unpublished))
+}
+
 // Publish shows the staged changes to readers.
 func (w *Writer) Publish() { w.publish(nil) }
 
@@ -202,6 +222,9 @@ func (w *Writer) Insert(r Record, state json.RawMessage) (*Entry, error) {
 // Close commits for the last time, so that cursors stay good, and releases waiting readers.
 func (w *Writer) Close(state json.RawMessage) error {
 	defer close(w.log.closed)
+	if some, _ := w.Unsaved(); w.untouched && !some {
+		return nil
+	}
 	return w.commit(state, true, nil)
 }
 
@@ -210,6 +233,7 @@ func (w *Writer) Close(state json.RawMessage) error {
 func (w *Writer) commit(state json.RawMessage, closed bool, orForget *Entry) error {
 	w.log.db.mu.Lock()
 	defer w.log.db.mu.Unlock()
+	w.untouched = false
 	saved, err := w.save(state, closed)
 	if err != nil && orForget != nil {
 		delete(w.unsaved, orForget.Born)
@@ -268,7 +292,7 @@ func (w *Writer) publish(saved map[int64]*Entry) {
 		l.remember(e.Record, !e.chunked)
 	}
 	if len(saved) > 0 {
-		l.evict()
+		l.evict(hotRecords)
 	}
 	l.advance(w.at, w.reshaped)
 }

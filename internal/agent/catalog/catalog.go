@@ -37,6 +37,8 @@ type Agent struct {
 	Marker func(name, value string) bool
 	// Package is its npm package, and Tested the version that the tests run.
 	Package, Tested string
+	// Archive, if set, reads the conversations that it has stored.
+	Archive agent.OpenArchive
 	// UpdateArgs make it update itself.
 	UpdateArgs []string
 }
@@ -106,4 +108,12 @@ func Environ(base []string) []string {
 	return proc.Environ(base, func(name, value string) bool {
 		return slices.ContainsFunc(Agents, func(a Agent) bool { return a.Marker != nil && a.Marker(name, value) })
 	})
+}
+
+// OpenArchive is nil for an agent whose records we cannot read.
+func (a Agent) OpenArchive(argv, env []string) agent.Archive {
+	if a.Archive == nil {
+		return nil
+	}
+	return a.Archive(argv, env)
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/agentapi/agentapi/internal/agent"
-	"github.com/agentapi/agentapi/internal/agent/demo"
 )
 
 // DemoCommand stands for the built-in simulated agent.
@@ -43,7 +42,7 @@ func Choose(r Request) (Choice, error) {
 		return Choice{}, err
 	}
 	if r.Argv[0] == DemoCommand {
-		a = Agent{Type: a.Type, Name: "The demo agent", Drivers: []Driver{{Native, demo.New}}}
+		a = demoAgent(a.Type)
 	} else if _, err := exec.LookPath(r.Argv[0]); err != nil {
 		return Choice{}, fmt.Errorf("cannot run %q (%w): install it, give its full path, or try `agentapi server -- %s`",
 			r.Argv[0], errors.Unwrap(err), DemoCommand)

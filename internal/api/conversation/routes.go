@@ -50,6 +50,7 @@ func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Agent"}.control()
 	routes{deps, api, "Uploads"}.uploads()
 	routes{deps, api, "Files"}.files()
+	routes{deps, api, "Checkpoints"}.checkpoints()
 	routes{deps, api, "Terminal"}.terminal()
 	routes{deps, api, "Status"}.status()
 }

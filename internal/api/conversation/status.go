@@ -24,6 +24,8 @@ type Status struct {
 	Turn            int64                  `json:"turn" doc:"How many times the agent has started working."`
 	Version         string                 `json:"agentapi_version"`
 	TerminalPrompt  string                 `json:"terminal_prompt" doc:"The dialog that the agent's terminal shows. It is also a request."`
+	Parked          bool                   `json:"parked,omitempty" doc:"The agent is not running, and starts when it is needed."`
+	WaitingFor      session.Wait           `json:"waiting_for,omitempty" enum:"capacity,limit" doc:"Why the next message has not started: other sessions run, or one has hit a usage limit."`
 	TerminalColumns int                    `json:"terminal_columns,omitempty"`
 	Terminal        bool                   `json:"terminal,omitempty" doc:"There is a shell at /terminal."`
 	SessionName     string                 `json:"session_name,omitempty"`
@@ -41,13 +43,17 @@ func (d Deps) renderStatus(s *session.Session, status session.Status) Status {
 	if status.Busy {
 		word = "running"
 	}
+	parked := status.Lifecycle == session.Parked
+	if parked {
+		status.Lifecycle = session.Ready // for a client it is: a message starts the agent
+	}
 	return Status{
 		Status: word, Lifecycle: status.Lifecycle, AgentType: s.Spec().Agent, Transport: s.Spec().Transport,
 		SessionID: s.ID(), ServerID: d.ServerID, Turn: status.Turn, Version: d.Version,
 		SessionName: status.Title, AgentSessionID: status.AgentSessionID, Capabilities: status.Capabilities,
 		PendingRequests: status.PendingRequests, Settings: status.Settings, Usage: status.Usage,
 		LimitStop: status.Limit, LoginRequired: status.Login,
-		TerminalPrompt: status.Dialog, TerminalColumns: s.Columns(), Terminal: d.hasShell(s),
+		Parked: parked, WaitingFor: status.Wait, TerminalPrompt: status.Dialog, TerminalColumns: s.Columns(), Terminal: d.hasShell(s),
 	}
 }
 
@@ -129,7 +135,7 @@ func (r routes) status() {
 	serve(r, r.operation("GET /ready", "getReady", "Say whether the agent has started; 503 while it has not"),
 		func(_ context.Context, s *session.Session, _ *struct{}) (*readyOutput, error) {
 			status, _, err := s.Status()
-			if status.Lifecycle == session.Ready || status.Lifecycle == session.Running {
+			if status.Lifecycle == session.Ready || status.Lifecycle == session.Parked || status.Lifecycle == session.Running {
 				return &readyOutput{http.StatusOK, Readiness{true}}, err
 			}
 			return &readyOutput{Status: http.StatusServiceUnavailable}, err

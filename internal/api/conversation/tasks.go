@@ -18,6 +18,7 @@ type Task struct {
 
 func renderTask(r store.Record) (*Task, error) {
 	task, err := session.Decode[session.Task](r)
+	task.Bookmark = ""
 	status := "failed"
 	switch task.Outcome {
 	case "":

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/agent/catalog"
+	"github.com/agentapi/agentapi/internal/session"
+	"github.com/agentapi/agentapi/internal/store"
+)
+
+// defaultStateDB is in the user's state directory, as the XDG specification places it.
+func defaultStateDB() (string, error) {
+	dir := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(dir) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("there is no place for the sessions (%w): name a file with --state-db", err)
+		}
+		dir = filepath.Join(home, ".local", "state")
+	}
+	return filepath.Join(dir, "agentapi", "sessions.db"), nil
+}
+
+// openHost loads the sessions of a server with no command.
+func (o *serverFlags) openHost() (*session.Manager, error) {
+	path, err := filepath.Abs(o.stateDB)
+	if o.stateDB == "" {
+		path, err = defaultStateDB()
+	}
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(path, session.AcceptHosted)
+	if err != nil {
+		return nil, err
+	}
+	host := session.Host{MaxRunning: o.maxRunning, IdlePark: o.idlePark, WorktreeDir: path + ".worktrees", Choose: o.chooseRuntime}
+	archives := map[string]agent.Archive{}
+	for _, a := range catalog.Runtimes() {
+		host.Agents, archives[a.Type] = append(host.Agents, a.Type), a.OpenArchive(a.Commands[:1], o.env)
+	}
+	host.Configure = func(spec session.Spec) (session.Config, error) {
+		a, err := catalog.Runtime(spec.Agent)
+		if err != nil {
+			return session.Config{}, err
+		}
+		choice := catalog.Choice{Agent: a, Transport: catalog.Transport(spec.Transport)}
+		if choice.Driver, err = a.Plain(choice.Transport, o.mode); err != nil {
+			choice.Driver = catalog.Unusable{Err: err}
+		}
+		config := o.configFor(choice, spec.Dir)
+		config.Archive = archives[a.Type]
+		if o.updateAgent {
+			config.Update, _ = a.Updater(a.Commands[0], spec.Dir, o.env) // an agent that cannot is left as it is
+		}
+		return config, nil
+	}
+	sessions := session.NewManager(db)
+	if err := sessions.OpenHost(host); err != nil {
+		_ = sessions.Close() // the first error says more
+		return nil, err
+	}
+	return sessions, nil
+}
+
+func (o *serverFlags) chooseRuntime(agentType string) (session.Spec, error) {
+	a, err := catalog.Runtime(agentType)
+	if err != nil {
+		return session.Spec{}, err
+	}
+	transport := a.Best().Transport
+	_, err = a.Plain(transport, o.mode)
+	return session.Spec{Agent: a.Type, Transport: string(transport)}, cmp.Or(a.Installed(), err)
+}

@@ -1,0 +1,272 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/store"
+	"github.com/agentapi/agentapi/internal/workspace"
+)
+
+// Host is how a server runs the sessions that its clients ask for.
+type Host struct {
+	// Agents are the types on offer.
+	Agents []string
+	// Choose gives the spec of a new session of an agent, with no Dir, or says why there can be none.
+	Choose func(agentType string) (Spec, error)
+	// Configure says how to run a session. It works even if the agent has since been uninstalled.
+	Configure func(Spec) (Config, error)
+	// MaxRunning is how many sessions may work at once, and IdlePark how long an idle agent keeps
+	// running. 0 is no limit.
+	MaxRunning int
+	IdlePark   time.Duration
+	// WorktreeDir holds the worktrees.
+	WorktreeDir string
+}
+
+// AcceptHosted is a check for store.Open, which refuses the store of a server with one session.
+func AcceptHosted(saved []store.Saved) error {
+	for _, one := range saved {
+		if stored, err := storedState(one); err != nil {
+			return err
+		} else if stored != nil && !stored.Hosted {
+			return fmt.Errorf("it holds the one conversation of a server started with a command (%s); start that way or name another file", stored.Spec.Agent)
+		}
+	}
+	return nil
+}
+
+// OpenHost loads the stored sessions, and goes on with their queues.
+func (m *Manager) OpenHost(host Host) error {
+	m.host = &host
+	m.gate = &gate{capacity: host.MaxRunning, closed: true, running: map[*Session]bool{}, stopped: map[*Session]bool{}}
+	saved, err := m.db.Sessions()
+	if err != nil {
+		return err
+	}
+	for _, one := range saved {
+		stored, err := storedState(one)
+		if stored == nil && err == nil {
+			err = m.db.Delete(one.ID) // the server died before it had made this one
+		} else if err == nil {
+			_, err = m.openHosted(one.ID, stored.Spec, nil)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot load the session %s: %w", one.ID, err)
+		}
+	}
+	m.gate.open()
+	return nil
+}
+
+func (m *Manager) openHosted(id string, spec Spec, begin func(*Session)) (*Session, error) {
+	config, err := m.host.Configure(spec)
+	if err != nil {
+		return nil, err
+	}
+	return m.open(id, config, begin)
+}
+
+var errNotHosting = refuse(ErrConflict, "this server has the one session of its command; start `agentapi server` with no command for more")
+
+// Wish is a new session, as a client asks for it.
+type Wish struct {
+	Agent, Project string
+	// Worktree gives it a git worktree and a branch of its own.
+	Worktree bool
+}
+
+// Create makes a session. Its agent starts at the first message.
+func (m *Manager) Create(ctx context.Context, wish Wish) (*Session, error) {
+	if m.host == nil {
+		return nil, errNotHosting
+	}
+	if enabled, err := m.Enabled(); err != nil {
+		return nil, storageError(err)
+	} else if on, known := enabled[wish.Agent]; known && !on {
+		return nil, refuse(ErrInvalid, "the runtime %s is disabled: enable it with PATCH /v1/config", wish.Agent)
+	}
+	spec, err := m.host.Choose(wish.Agent)
+	if err != nil {
+		return nil, refuse(ErrInvalid, "%v", err)
+	}
+	if spec.Dir, err = directory(wish.Project); err != nil {
+		return nil, err
+	}
+	id := uuid.NewString()
+	details := Details{Project: wish.Project}
+	if wish.Worktree {
+		worktree, err := workspace.AddWorktree(ctx, spec.Dir, m.host.WorktreeDir, id[:8])
+		if err != nil {
+			return nil, refuse(ErrInvalid, "cannot make a worktree: %v", err)
+		}
+		details.Worktree, spec.Dir = &worktree, worktree.Dir
+	}
+	s, err := m.openHosted(id, spec, func(s *Session) { s.state.Details = details })
+	if err != nil && wish.Worktree {
+		_, _ = details.Worktree.Remove(context.WithoutCancel(ctx)) // it holds no work yet
+	}
+	return s, storageError(err)
+}
+
+func directory(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		return "", refuse(ErrInvalid, "the project's path must be absolute, and %q is not", path)
+	}
+	dir, err := filepath.EvalSymlinks(path)
+	if info, _ := os.Stat(dir); err != nil || info == nil || !info.IsDir() {
+		return "", refuse(ErrInvalid, "there is no directory %q", path)
+	}
+	return dir, nil
+}
+
+// Fork makes a session that goes on from another in the same directory: from the end of the task
+// that a step is part of, or with no step from the last task that has ended.
+func (m *Manager) Fork(source *Session, step string) (*Session, error) {
+	m.lifecycle.Lock()
+	defer m.lifecycle.Unlock()
+	summary := source.Summary()
+	switch _, err := m.Get(source.id); {
+	case err != nil:
+		return nil, err
+	case m.host == nil:
+		return nil, errNotHosting
+	case !summary.Status.Capabilities.Fork:
+		return nil, source.cannot("copy a conversation")
+	case summary.uses == "":
+		return nil, refuse(ErrConflict, "the session has no conversation to fork yet")
+	}
+	last, at, err := source.forkPoint(step)
+	if err != nil {
+		return nil, err
+	}
+	moments, err := source.retell(last)
+	if err != nil {
+		return nil, err
+	}
+	details := Details{Project: summary.Project, Worktree: summary.Worktree, ForkedFrom: summary.ID, ForkedAt: step}
+	if title := cmp.Or(summary.Name, summary.Status.Title); title != "" {
+		details.Name = title + " (fork)"
+	}
+	s, err := m.openHosted(uuid.NewString(), summary.Spec, func(s *Session) {
+		s.adopt(History{Moments: moments})
+		s.state.Details, s.state.HasContext, s.state.Fork = details, true, &fork{From: summary.uses, Fork: at}
+	})
+	return s, storageError(err)
+}
+
+func (s *Session) forkPoint(step string) (lastTask int64, at agent.Fork, err error) {
+	candidates, err := s.log.Last(store.KindTask, 2)
+	if step != "" {
+		candidates = make([]store.Record, 1)
+		candidates[0], err = s.TaskOfStep(step)
+	}
+	for i := len(candidates) - 1; i >= 0 && err == nil; i-- {
+		var task Task
+		if task, err = Decode[Task](candidates[i]); task.Bookmark != "" {
+			return candidates[i].Num, agent.Fork{After: task.Bookmark}, nil
+		} else if !candidates[i].Open && candidates[i].Key == s.Summary().LastTaskKey {
+			return math.MaxInt64, agent.Fork{}, err // it was cut short, and is the end anyway
+		}
+	}
+	return 0, at, cmp.Or(err, refuse(ErrConflict, "the conversation can be forked only after a task that the agent has ended"))
+}
+
+// Delete removes an idle session with its checkpoints, its worktree and the conversation that its
+// agent stored, unless another session shares them. Work left in the worktree is kept on keptRef.
+func (m *Manager) Delete(ctx context.Context, s *Session) (keptRef string, err error) {
+	if m.host == nil {
+		return "", errNotHosting
+	}
+	m.lifecycle.Lock()
+	defer m.lifecycle.Unlock()
+	ctx = context.WithoutCancel(ctx) // half a deletion helps nobody
+	err = s.do(ctx, func() error {
+		if s.working() || len(s.queue) > 0 {
+			return refuse(ErrConflict, "the session is working: cancel its tasks first")
+		}
+		s.shutDown()
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	_ = s.Close() // what it could not save is about to go
+	summary := s.Summary()
+	shared := func(match func(*Summary) bool) bool {
+		return m.find(func(other *Summary) bool { return other.ID != s.id && match(other) }) != nil
+	}
+	if w := summary.Worktree; w != nil && !shared(func(other *Summary) bool { return within(other.Dir, w.Path) }) {
+		keptRef, err = w.Remove(ctx)
+	}
+	if err == nil {
+		err = m.db.Delete(s.id)
+	}
+	if err != nil {
+		_, reopening := m.openHosted(s.id, s.config.Spec, nil)
+		return "", refuse(ErrConflict, "the session is kept, since it could not be removed whole: %v", errors.Join(err, reopening))
+	}
+	m.mu.Lock()
+	delete(m.sessions, s.id)
+	m.mu.Unlock()
+	m.changed()
+
+	// What fails from here on leaves only litter.
+	_ = workspace.NewCheckpoints(cmp.Or(summary.Project, summary.Dir), s.id).Delete(ctx)
+	if archive := s.config.Archive; archive != nil && s.state.Resumable && !s.state.Borrowed &&
+		!shared(func(other *Summary) bool { return other.uses == s.state.AgentSessionID }) {
+		_ = archive.Delete(ctx, s.config.Dir, s.state.AgentSessionID)
+	}
+	return keptRef, nil
+}
+
+func within(path, dir string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+const enabledSetting = "enabled agents"
+
+// Enabled says of each agent on offer whether new sessions may use it.
+func (m *Manager) Enabled() (map[string]bool, error) {
+	if m.host == nil {
+		return map[string]bool{m.primary.config.Agent: true}, nil
+	}
+	var stored map[string]bool
+	data, err := m.db.Setting(enabledSetting)
+	if data != nil {
+		err = json.Unmarshal(data, &stored)
+	}
+	enabled := map[string]bool{}
+	for _, agentType := range m.host.Agents {
+		on, set := stored[agentType]
+		enabled[agentType] = on || !set
+	}
+	return enabled, err
+}
+
+// Enable changes that for some agents, and returns the whole.
+func (m *Manager) Enable(change map[string]bool) (map[string]bool, error) {
+	if m.host == nil {
+		return nil, errNotHosting
+	}
+	m.lifecycle.Lock()
+	defer m.lifecycle.Unlock()
+	enabled, err := m.Enabled()
+	if err == nil {
+		maps.Copy(enabled, change)
+		err = m.db.SetSetting(enabledSetting, encode(enabled))
+	}
+	return enabled, storageError(err)
+}

@@ -1,0 +1,89 @@
+package session
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/workspace"
+)
+
+// Details describe a session, and make no difference to its agent. Their JSON is file format.
+type Details struct {
+	CreatedAt time.Time `json:"created_at"`
+	// Name is the user's title for it.
+	Name string `json:"name,omitempty"`
+	Tag  string `json:"tag,omitempty"`
+	// Project is the directory that it was asked for, which Spec.Dir is not if it has a worktree.
+	Project  string              `json:"project,omitempty"`
+	Worktree *workspace.Worktree `json:"worktree,omitempty"`
+	// ForkedFrom is a session's ID, and ForkedAt the step of it that was named as the last.
+	ForkedFrom string `json:"forked_from,omitempty"`
+	ForkedAt   string `json:"forked_at,omitempty"`
+}
+
+// Summary is a session at a glance. It never changes: a change makes a new one.
+type Summary struct {
+	ID string
+	Spec
+	Details
+	Status      Status
+	Preferences Preferences
+	Queued      int
+	// LastTask has no Prompt before the first task.
+	LastTask    Task
+	LastTaskKey string
+	// Tools are those that the agent last listed, at ToolsAt.
+	Tools   []string
+	ToolsAt time.Time
+
+	// uses is the agent's stored conversation that the session has, or is still to be forked from.
+	uses string
+}
+
+// Summary is the session's latest summary.
+func (s *Session) Summary() *Summary { return s.summary.Load() }
+
+// Working says whether the session has a task that runs or waits, or work of the agent's own.
+func (s *Summary) Working() bool { return s.Queued > 0 || s.Status.Lifecycle == Running }
+
+func (s *Session) summarise() {
+	summary := &Summary{
+		ID: s.id, Spec: s.config.Spec, Details: s.state.Details, Status: s.status, Preferences: s.preferences(),
+		Queued: len(s.queue), LastTask: s.latestTask.value, LastTaskKey: s.latestTask.Key,
+		Tools: s.state.Tools, ToolsAt: s.state.ToolsAt,
+	}
+	summary.LastTask.Steered = slices.Clone(summary.LastTask.Steered)
+	if s.state.Fork != nil {
+		summary.uses = s.state.Fork.From
+	} else if s.state.Resumable {
+		summary.uses = s.state.AgentSessionID
+	}
+	if !reflect.DeepEqual(summary, s.Summary()) {
+		s.summary.Store(summary)
+		s.manager.changed()
+	}
+}
+
+// Describe changes the session's details.
+func (s *Session) Describe(ctx context.Context, change func(*Details)) error {
+	return s.change(ctx, func() error {
+		change(&s.state.Details)
+		s.stateDirty = true
+		return nil
+	})
+}
+
+// Tag sets the tag, and notes it in the agent's own record too where that has a place for one.
+func (s *Session) Tag(ctx context.Context, tag string) error {
+	err := s.Describe(ctx, func(d *Details) { d.Tag = tag })
+	if id := s.Summary().Status.AgentSessionID; err == nil && id != "" && s.config.Archive != nil {
+		_ = s.config.Archive.Tag(ctx, s.config.Dir, id, tag) // ours is the tag that counts
+	}
+	return err
+}
+
+// Archive is where the agent keeps its conversations, or nil if we cannot read that.
+func (s *Session) Archive() agent.Archive { return s.config.Archive }
