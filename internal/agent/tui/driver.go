@@ -60,13 +60,8 @@ func (d *driver) capabilities(logged bool) agent.Capabilities {
 
 // programEnd is where the agent's own arguments start, or 0 if a wrapper hides its name.
 func (p *Profile) programEnd(argv []string) int {
-	named := func(i int) bool { return i < len(argv) && filepath.Base(argv[i]) == p.command }
-	for i := range argv {
-		if named(i) && !named(i+1) { // as in `npx -p @openai/codex codex`
-			return i + 1
-		}
-	}
-	return 0
+	program := agent.Program{Names: pattern(`^` + p.command + `(?:-cli|-code)?(?:@.*)?$`).compiled()}
+	return len(program.In(argv))
 }
 
 // modeFlags returns what puts the agent in a permission mode.

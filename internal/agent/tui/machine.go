@@ -55,6 +55,7 @@ type machine struct {
 	profile *Profile
 	screen  *vt.Emulator
 	log     logState
+	mender  overlapMender
 
 	now, wake time.Time
 	began     time.Time
@@ -120,6 +121,9 @@ func (m *machine) lasted(since time.Time, d time.Duration) bool {
 func (m *machine) output(data []byte) {
 	if m.unseenAt.IsZero() {
 		m.unseenAt = m.now
+	}
+	if m.profile.overlaps {
+		data = m.mender.mend(data)
 	}
 	_, _ = m.screen.Write(data) // never fails
 }
@@ -204,6 +208,8 @@ func (m *machine) hasStarted() bool {
 		return false
 	case v.box != nil && p.reports && m.report.State == "": // a dialog may yet take the place of the box
 		return m.lasted(m.shapeAt, startSettles)
+	case v.box != nil && !m.screen.Modes().BracketedPaste: // it may not be reading yet
+		return m.lasted(m.shapeAt, keyLimit) || p.learns && m.lasted(m.shapeAt, stillSettles)
 	case v.box != nil:
 		return m.lasted(m.shapeAt, boxSettles)
 	case !p.learns:
@@ -239,6 +245,7 @@ func (m *machine) typed(keys string) {
 	default:
 		m.learnPrompt()
 	}
+	m.drawnAt = m.now // what was still before these keys says nothing now
 	m.strayKeys = !strings.HasSuffix(keys, enter) && !strings.HasSuffix(keys, "\n")
 }
 

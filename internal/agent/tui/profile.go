@@ -33,6 +33,10 @@ type Profile struct {
 	// status matches the rows just above the box that are not conversation. busy is looked for in
 	// those, in the box's edges and under it; at a prompt, in the cursor's line.
 	status, busy, busyTitle pattern
+	// queued heads the prompts that the agent has yet to start on, a little above the box.
+	queued pattern
+	// header is how many rows at the top of a full screen are not conversation.
+	header int
 	// dialogTop is the row above a dialog, if that is not an edge or a gap.
 	dialogTop pattern
 	// buttons matches a dialog's options where they share one row.
@@ -49,6 +53,10 @@ type Profile struct {
 	margin int
 	// breaksAfter holds the characters at which the agent wraps a long word.
 	breaksAfter string
+	// overlaps says that its output needs an overlapMender.
+	overlaps bool
+	// lags says that the end of a reply may be drawn after the busy mark has gone.
+	lags bool
 
 	// interrupt is pressed key by key. Where it is empty, a box gets Esc and a prompt Ctrl-C.
 	interrupt []string

@@ -26,6 +26,7 @@ var Claude = &Profile{
 	},
 	modeFlags: "--permission-mode --dangerously-skip-permissions",
 	boxes:     []box{ruledBox},
+	header:    1,
 	reports:   true,
 	status:    `^\s{24}|^[·✢✳✶✻✽*] \S+…|^  ⎿.{1,2}Tip:`,
 	busy:      `esc to interrupt|^[·✢✳✶✻✽*] \S+…`, busyTitle: `^[◐◑]`,
@@ -55,6 +56,7 @@ var Codex = &Profile{
 	},
 	modeFlags: "-a --ask-for-approval -s --sandbox --approve-for-me --yolo --dangerously-bypass-approvals-and-sandbox",
 	boxes:     []box{codexBox},
+	header:    1,
 	reports:   true,
 	status:    `^[•◦] .*\(\d.*to interrupt|^─{8}`,
 	busy:      `to interrupt\)`,
@@ -98,7 +100,8 @@ var Copilot = &Profile{
 	modes:     map[agent.Mode]string{agent.ModeAsk: "", agent.ModePlan: "--plan", agent.ModeBypass: "--allow-all"},
 	modeFlags: "--allow-all --allow-all-tools --yolo --plan --mode --autopilot",
 	boxes:     []box{ruledBox},
-	status:    `^ [~/…]`,
+	header:    1,
+	status:    `^ [~/…]|^\s+┃$`,
 	busy:      `^ [○◎◉●∙] \S|esc (?:interrupt|edit prompt)`,
 	marks: []mark{
 		{role: chrome, pattern: `^ ❯ (Th(?:inking|ought).*)`, style: italic},
@@ -108,7 +111,7 @@ var Copilot = &Profile{
 		{role: failure, pattern: `^ ✗ (.*)`},
 		{role: speech, pattern: `^ ● (.*)`},
 	},
-	gutter: `\s*┃$`, margin: 2,
+	gutter: `\s*┃$`, margin: 2, lags: true,
 	interrupt: []string{ctrlC},
 	escape:    `\`,
 }
@@ -129,6 +132,7 @@ var Gemini = &Profile{
 	boxes:     []box{geminiBox},
 	status:    `^ \S|^\s{24}`,
 	busy:      `\(esc to cancel`, busyTitle: `^[✦✋⏲]`,
+	queued: `^  Queued \(press ↑ to edit\):$`,
 	marks: []mark{
 		{role: echo, pattern: `^ > (.*)`},
 		{role: cancelled, pattern: `^ℹ Request cancelled`},
@@ -140,7 +144,7 @@ var Gemini = &Profile{
 	escape:     " ",
 }
 
-var roundedBox = box{top: `^\s*[╭┌]─`, first: `^\s*│ [>!›❯→](?: (.*?))?\s*│?$`, more: `^\s*│(.*?)\s*│?$`, bottom: `^\s*[╰└]─`}
+var roundedBox = box{top: `^\s*[╭┌]`, first: `^\s*│ [>!›❯→](?: (.*?))?\s*│?$`, more: `^\s*│(.*?)\s*│?$`, bottom: `^\s*[╰└]─`}
 
 // Kimi drives Kimi Code CLI.
 var Kimi = &Profile{
@@ -173,7 +177,7 @@ var OpenCode = &Profile{
 	modes:     map[agent.Mode]string{agent.ModePlan: "--agent plan"},
 	modeFlags: "--agent",
 	boxes:     []box{barredBox},
-	busy:      `esc (?:again to )?interrupt`,
+	busy:      `esc (?:again to )?interrupt|^\s*[■⬝]{8}`,
 	dialogTop: `^[^┃]*$`,
 	buttons:   `^\s*┃\s+(Allow once   Allow always   Reject|Confirm   Cancel)\b`,
 	marks: []mark{
@@ -184,7 +188,7 @@ var OpenCode = &Profile{
 		{role: chrome, pattern: `^     (?:▣ |[+-] Thought|` + spinner + `|[$→←✱%◈◇⚙~│] )`},
 		{role: inset, pattern: `^     (.*)`},
 	},
-	plain: true, margin: 2, breaksAfter: `/\-.,;:!?()[]{}`,
+	plain: true, overlaps: true, margin: 2, breaksAfter: `/\-.,;:!?()[]{}`,
 	interrupt: []string{esc, esc},
 	escape:    " ",
 }

@@ -132,7 +132,7 @@ func (r *reader) takeIntact() int {
 func (r *reader) findEcho(v view) place {
 	top := r.screen.First()
 	if r.screen.Modes().AltScreen {
-		top = r.screen.Top()
+		top = r.screen.Top() + r.profile.header
 	}
 	for n := v.end - 1; n >= top; n-- {
 		if row := r.screen.Row(n); row.Text != "" {
@@ -197,8 +197,9 @@ func (r *reader) take(line vt.Line, v view) {
 	case r.boxed && blanks >= boxGap && (m == nil || m.role == inset):
 		r.role = chrome
 	case m != nil && m.role == echo:
-		r.text, r.place = r.text[:0], place{role: echo, indent: displaywidth.String(row.Text[:at]), echoRow: line.First}
-		r.intact = 0
+		r.first = place{row: line.First, last: line.First, echoRow: -1}
+		r.text, r.intact, r.places = r.text[:0], 0, []place{r.first}
+		r.place = place{role: echo, indent: displaywidth.String(row.Text[:at]), echoRow: line.First}
 	case m != nil && m.role == inset:
 		if r.role == speech || blanks > 0 || r.role == echo {
 			r.parted, r.role = r.parted || r.role != speech, speech
@@ -227,7 +228,11 @@ func (r *reader) take(line vt.Line, v view) {
 	}
 	switch text := row.Text[at:]; r.role {
 	case speech:
-		r.add(r.separator(row, at, blanks, v), text)
+		if blanks == 0 && !r.parted && r.wrapsWord(row, v) {
+			r.add("", strings.TrimLeft(text, " "))
+		} else {
+			r.add(r.separator(blanks), text)
+		}
 	case failure:
 		if text = strings.Trim(text, frameMarks); len(r.ending.message) < maxCause {
 			r.ending.message = strings.TrimSpace(r.ending.message + " " + text)
@@ -277,8 +282,8 @@ func (r *reader) add(separator, text string) {
 	}
 }
 
-// separator is what goes between the text so far and this row's, which starts at the given byte.
-func (r *reader) separator(row vt.Row, at, blanks int, v view) string {
+// separator is what goes between the text so far and a line that follows so many blank rows.
+func (r *reader) separator(blanks int) string {
 	switch {
 	case len(r.text) == 0:
 		return ""
@@ -286,17 +291,19 @@ func (r *reader) separator(row vt.Row, at, blanks int, v view) string {
 		return "\n"
 	case r.parted:
 		return "\n\n"
-	case blanks == 0 && r.wrapsWord(r.trim(r.screen.Row(r.last), v), row, at, v):
-		return ""
 	}
 	return strings.Repeat("\n", max(0, blanks)+1)
 }
 
 // wrapsWord says whether the agent broke a word that was too long for a row, such as a URL. Rows
 // that it wrapped at a space stay apart, since they cannot be told from lines.
-func (r *reader) wrapsWord(above, row vt.Row, at int, v view) bool {
-	p, rest := r.profile, row.Text[at:]
-	if p.learns && !r.boxed || above.Text == "" || rest == "" || rest[0] == ' ' || above.StyleAt(len(above.Text)-1) != row.StyleAt(at) {
+func (r *reader) wrapsWord(row vt.Row, v view) bool {
+	p, at := r.profile, indentOf(row.Text)
+	if p.learns && !r.boxed {
+		return false
+	}
+	above, rest := r.trim(r.screen.Row(r.last), v), row.Text[at:]
+	if above.Text == "" || above.StyleAt(len(above.Text)-1) != row.StyleAt(at) {
 		return false
 	}
 	cols, _ := r.screen.Size()
@@ -308,7 +315,7 @@ func (r *reader) wrapsWord(above, row vt.Row, at int, v view) bool {
 	if i := strings.IndexAny(piece, p.breaksAfter); i >= 0 {
 		piece = piece[:i+1]
 	}
-	if free >= displaywidth.Rune(start) && (!strings.ContainsRune(p.breaksAfter, end) || free >= displaywidth.String(piece)) {
+	if free >= displaywidth.Rune(start) && (!strings.ContainsRune(p.breaksAfter, end) || free > displaywidth.String(piece)) {
 		return false
 	}
 	word := r.text[bytes.LastIndexAny(r.text, " \n")+1:]

@@ -78,6 +78,11 @@ func (m *machine) endingOf(t *turn) ending {
 	return t.reader.ending
 }
 
+// answered says whether anything follows the echo of this turn's prompt.
+func (m *machine) answered(t *turn) bool {
+	return t.reader.echoRow >= 0 && (len(m.onScreen(t)) > 0 || m.endingOf(t).role != chrome)
+}
+
 // stream reports the text that the screen has and the log has not, and says whether that changed.
 func (m *machine) stream(t *turn) (changed bool) {
 	if t.cleaned != nil || t.logged.end != nil && t.logged.texts > 0 {

@@ -47,6 +47,7 @@ type turn struct {
 	report vt.Status
 	// restAt is since when it has looked idle with the reply unchanged.
 	restAt time.Time
+	fence  fence
 
 	// interrupted: we were asked to stop it. stopped: a key for that was pressed.
 	interrupted, stopped bool
@@ -60,13 +61,22 @@ type turn struct {
 	logged turnLog
 }
 
+// fence is a space that was typed at the given time, with the cursor in the given column.
+type fence struct {
+	at     time.Time
+	column int
+	passed bool
+}
+
 func (m *machine) newTurn(promptID, text string) *turn {
 	return &turn{promptID: promptID, text: text, movedAt: m.now, logged: turnLog{calls: map[string]bool{}}}
 }
 
 func (t *turn) sawWork() {
 	if t.phase >= entered {
-		t.worked, t.restAt = true, time.Time{}
+		if t.worked, t.restAt = true, (time.Time{}); t.fence.passed {
+			t.fence = fence{}
+		}
 		if t.boxed {
 			t.phase = taken
 		}
@@ -125,7 +135,10 @@ func (m *machine) followBox(t *turn) (over bool) {
 	if changed && t.logged.end == nil || t.restAt.IsZero() {
 		t.restAt = m.now
 	}
-	answered := len(m.onScreen(t)) > 0 || m.endingOf(t).role != chrome
+	if m.profile.lags && !m.drawnAll(t) {
+		return false
+	}
+	answered := m.answered(t)
 	switch {
 	case t.logged.end != nil:
 		return true
@@ -140,6 +153,24 @@ func (m *machine) followBox(t *turn) (over bool) {
 		return m.lasted(t.restAt, stillSettles) && m.lasted(m.drawnAt, stillSettles) || m.lasted(t.restAt, startLimit)
 	}
 	return m.lasted(t.restAt, keyLimit)
+}
+
+// drawnAll types a space and takes it back. Once the space shows, so does all that came before it.
+func (m *machine) drawnAll(t *turn) bool {
+	_, column := m.screen.Cursor()
+	switch f := &t.fence; {
+	case !t.worked || f.passed:
+	case f.at.IsZero():
+		m.press(" ")
+		f.at, f.column = m.now, column
+		fallthrough
+	default:
+		if f.passed = column != f.column || m.lasted(f.at, stillSettles); f.passed {
+			m.press(backspace)
+		}
+		return f.passed
+	}
+	return true
 }
 
 func (m *machine) interrupt() error {
@@ -199,7 +230,7 @@ func (m *machine) finish(t *turn) {
 		end.Failure = logged.Failure
 	case t.report.State == stateError || shown.role == failure:
 		end.Failure = m.failure(cmp.Or(t.report.Message, shown.message, m.profile.name+" failed without saying why."))
-	case t.boxed && !t.worked && !t.logged.seen && len(m.onScreen(t)) == 0 && !slashCommand.matches(t.text):
+	case t.boxed && !t.worked && !t.logged.seen && !m.answered(t) && !slashCommand.matches(t.text):
 		m.refuse("showed no sign of working on the message")
 		return
 	}

@@ -68,7 +68,7 @@ func (p *Profile) readBox(screen *vt.Emulator, b *box, v *view) bool {
 	}
 	width := v.width
 	if edge, _, _ := strings.Cut(strings.TrimLeft(screen.Row(end).Text, " "), " "); b.crops {
-		width = indentOf(screen.Row(end).Text) + displaywidth.String(edge)
+		width = indentOf(screen.Row(end).Text) + displaywidth.String(edge) + 1 // a wide character may stick out
 	}
 	text := func(n int) string { return crop(screen.Row(n).Text, width) }
 	first, top := end, 0
@@ -105,6 +105,12 @@ func (p *Profile) readBox(screen *vt.Emulator, b *box, v *view) bool {
 		if row := screen.Row(n).Text; p.status.matches(row) {
 			v.end, seen = n, seen+1
 		} else if row != "" {
+			break
+		}
+	}
+	for n := v.end - 1; n >= v.end-2*maxStatus && p.queued != ""; n-- {
+		if p.queued.matches(screen.Row(n).Text) {
+			v.end, v.busy = n, true
 			break
 		}
 	}
