@@ -17,7 +17,7 @@ const module = "github.com/agentapi/agentapi/"
 // anyModule lets a package import whatever it needs from outside the project.
 const anyModule = "*"
 
-const driver = "agent agent/stdio proc jsonrpc vt " + anyModule
+const driver = "agent agent/logfile agent/stdio proc jsonrpc vt " + anyModule
 
 // mayImport says, for each package, what its code may import besides the standard library: our
 // packages by exact name, without "internal/", and other modules by prefix. Tests are free.
@@ -29,7 +29,9 @@ var mayImport = map[string]string{
 	"shell":          "proc",
 	"workspace":      "proc golang.org/x/net/html golang.org/x/sys/unix",
 	"jsonrpc":        "",
+	"cost":           "agent golang.org/x/text",
 	"agent/stdio":    "agent proc",
+	"agent/logfile":  "agent proc",
 	"agent/claude":   driver,
 	"agent/demo":     driver,
 	"agent/acp":      driver,
@@ -38,13 +40,13 @@ var mayImport = map[string]string{
 	"agent/pi":       driver,
 	"agent/tui":      driver,
 	"agent/catalog":  "agent proc agent/claude agent/demo agent/acp agent/codex agent/opencode agent/pi agent/tui",
-	"session":        "agent proc store github.com/google/uuid",
+	"session":        "agent proc store workspace github.com/google/uuid",
 
 	"server":           "server/reference " + anyModule,
 	"server/reference": "",
 	"api":              "api/conversation server session " + anyModule,
-	"api/conversation": "agent session shell store server workspace " + anyModule,
-	"cli":              "agent agent/catalog api api/conversation server session shell store " + anyModule,
+	"api/conversation": "agent cost session shell store server workspace " + anyModule,
+	"cli":              "agent agent/catalog api api/conversation cost server session shell store " + anyModule,
 	"cmd/agentapi":     "cli",
 
 	"agent/agenttest": "agent proc " + anyModule,
@@ -113,7 +115,7 @@ func TestImportRulesKeepTheLayers(t *testing.T) {
 	top := func(pkg string) string { return strings.Split(pkg, "/")[0] }
 	forTests := func(pkg string) bool { return top(pkg) == "lab" || pkg == "agent/agenttest" }
 	isDriver := func(pkg string) bool {
-		return path.Dir(pkg) == "agent" && pkg != "agent/catalog" && pkg != "agent/stdio" && !forTests(pkg)
+		return path.Dir(pkg) == "agent" && pkg != "agent/catalog" && pkg != "agent/stdio" && pkg != "agent/logfile" && !forTests(pkg)
 	}
 	for pkg := range mayImport {
 		for other := range mayImport {

@@ -1,0 +1,57 @@
+package cost
+
+// listPrices are the providers' list prices of October 2026. The compiler lays the table out, so
+// it costs nothing at start-up. A row's IDs are separated by spaces.
+var listPrices = [...]struct {
+	ids string
+	rates
+	long tier
+}{
+	{"claude-3-5-haiku", rates{0.8, 4, 0.08, 1}, tier{}},
+	{"claude-haiku-4-5", rates{1, 5, 0.1, 1.25}, tier{}},
+	{"claude-haiku-5-5", rates{0.1, 0.5, 0.01, 0.125}, tier{100_000, rates{0.5, 2.5, 0.05, 0.625}}},
+	{"claude-sonnet-4 claude-sonnet-4-5", rates{3, 15, 0.3, 3.75}, tier{200_000, rates{6, 22.5, 0.6, 7.5}}},
+	{"claude-sonnet-4-6", rates{3, 15, 0.3, 3.75}, tier{}},
+	{"claude-sonnet-5", rates{2, 10, 0.2, 2.5}, tier{}},
+	{"claude-sonnet-5-5", rates{2, 10, 0.1, 2.5}, tier{}},
+	{"claude-opus-4 claude-opus-4-1", rates{15, 75, 1.5, 18.75}, tier{}},
+	{"claude-opus-4-5 claude-opus-4-6 claude-opus-4-7 claude-opus-4-8 claude-opus-5", rates{5, 25, 0.5, 6.25}, tier{}},
+	{"claude-opus-5-5", rates{4, 20, 0.2, 5}, tier{}},
+	{"claude-fable-5", rates{10, 50, 1, 12.5}, tier{}},
+	{"claude-fable-5-1", rates{10, 50, 0.25, 12.5}, tier{}},
+	{"codex-mini-latest", rates{1.5, 6, 0.375, 0}, tier{}},
+	{"gpt-4", rates{30, 60, 0, 0}, tier{}},
+	{"gpt-4-turbo", rates{10, 30, 0, 0}, tier{}},
+	{"gpt-4.1", rates{2, 8, 0.5, 0}, tier{}},
+	{"gpt-4.1-mini", rates{0.4, 1.6, 0.1, 0}, tier{}},
+	{"gpt-4.1-nano", rates{0.1, 0.4, 0.025, 0}, tier{}},
+	{"gpt-4o", rates{2.5, 10, 1.25, 0}, tier{}},
+	{"gpt-4o-2024-05-13", rates{5, 15, 0, 0}, tier{}},
+	{"gpt-4o-mini", rates{0.15, 0.6, 0.075, 0}, tier{}},
+	{"gpt-5 gpt-5-chat-latest gpt-5-codex gpt-5.1 gpt-5.1-codex gpt-5.1-codex-max", rates{1.25, 10, 0.125, 0}, tier{}},
+	{"gpt-5-mini gpt-5.1-codex-mini", rates{0.25, 2, 0.025, 0}, tier{}},
+	{"gpt-5-nano", rates{0.05, 0.4, 0.005, 0}, tier{}},
+	{"gpt-5-pro", rates{15, 120, 0, 0}, tier{}},
+	{"gpt-5.2 gpt-5.2-chat-latest gpt-5.2-codex gpt-5.3-chat-latest gpt-5.3-codex gpt-5.3-codex-spark", rates{1.75, 14, 0.175, 0}, tier{}},
+	{"gpt-5.2-pro", rates{21, 168, 0, 0}, tier{}},
+	{"gpt-5.4", rates{2.5, 15, 0.25, 0}, tier{272_000, rates{5, 22.5, 0.5, 0}}},
+	{"gpt-5.4-mini", rates{0.75, 4.5, 0.075, 0}, tier{}},
+	{"gpt-5.4-nano", rates{0.2, 1.25, 0.02, 0}, tier{}},
+	{"gpt-5.4-pro gpt-5.5-pro", rates{30, 180, 0, 0}, tier{272_000, rates{60, 270, 0, 0}}},
+	{"gpt-5.5", rates{5, 30, 0.5, 0}, tier{272_000, rates{10, 45, 1, 0}}},
+	{"gpt-5.6-luna", rates{0.2, 1.2, 0.02, 0.25}, tier{272_000, rates{0.4, 1.8, 0.04, 0.5}}},
+	{"gpt-5.6-sol gpt-daybreak-blue-latest", rates{4, 20, 0.4, 5}, tier{272_000, rates{8, 30, 0.8, 10}}},
+	{"gpt-5.6-terra", rates{2, 12, 0.2, 2.5}, tier{272_000, rates{4, 18, 0.4, 5}}},
+	{"gpt-6-astra", rates{10, 50, 1, 12.5}, tier{272_000, rates{20, 75, 2, 25}}},
+	{"gpt-6-luna", rates{0.1, 0.5, 0.01, 0.125}, tier{272_000, rates{0.2, 0.75, 0.02, 0.25}}},
+	{"gpt-6-sol", rates{2, 10, 0.2, 2.5}, tier{272_000, rates{4, 15, 0.4, 5}}},
+	{"gpt-6.1-sol", rates{2, 10, 0.1, 2.5}, tier{272_000, rates{4, 15, 0.2, 5}}},
+	{"gpt-daybreak-red-latest", rates{12.5, 75, 1.25, 15.625}, tier{}},
+	{"gpt-realtime-2.1", rates{4, 24, 0.4, 0}, tier{}},
+	{"o1", rates{15, 60, 7.5, 0}, tier{}},
+	{"o1-pro", rates{150, 600, 0, 0}, tier{}},
+	{"o3", rates{2, 8, 0.5, 0}, tier{}},
+	{"o3-mini", rates{1.1, 4.4, 0.55, 0}, tier{}},
+	{"o3-pro", rates{20, 80, 0, 0}, tier{}},
+	{"o4-mini", rates{1.1, 4.4, 0.275, 0}, tier{}},
+}

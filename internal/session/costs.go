@@ -1,0 +1,85 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/store"
+)
+
+// Calls are the model calls of the conversation that the session has now, oldest first. They must
+// not be changed.
+func (s *Session) Calls(ctx context.Context) ([]agent.Call, error) {
+	if s.config.Archive == nil {
+		return s.storedCalls()
+	}
+	return ofConversation(ctx, s, s.config.Archive.Calls)
+}
+
+// Subagents are those of the conversation that the session has now, in the order of their start.
+func (s *Session) Subagents(ctx context.Context) ([]agent.Subagent, error) {
+	if s.config.Archive == nil {
+		return nil, s.cannot("show its subagents")
+	}
+	return ofConversation(ctx, s, s.config.Archive.Subagents)
+}
+
+// ofConversation gives nothing for a conversation that the agent has not yet stored.
+func ofConversation[T any](ctx context.Context, s *Session, read func(ctx context.Context, dir, id string) ([]T, error)) ([]T, error) {
+	id := s.Summary().Status.AgentSessionID
+	if id == "" {
+		return nil, nil
+	}
+	values, err := read(ctx, s.config.Dir, id)
+	if errors.Is(err, agent.ErrSessionGone) {
+		return nil, nil
+	}
+	return values, err
+}
+
+func (s *Session) storedCalls() (calls []agent.Call, _ error) {
+	head, _ := s.log.Head()
+	for record, err := range s.log.Scan(store.Query{Kind: store.KindItem, At: head}) {
+		var item Item
+		if err == nil {
+			item, err = Decode[Item](record)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if item.Kind == agent.ItemUsage && item.Tokens != nil {
+			calls = append(calls, agent.Call{Time: item.Time, Model: item.Model, Tokens: *item.Tokens, USD: item.USD})
+		}
+	}
+	return calls, nil
+}
+
+// TaskCalls are the calls from a task's start until the next task's.
+func (s *Session) TaskCalls(ctx context.Context, taskID int64) ([]agent.Call, error) {
+	calls, err := s.Calls(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, _ := s.log.Head()
+	var starts []time.Time
+	for record, err := range s.log.Scan(store.Query{Kind: store.KindTask, FromNum: taskID, At: head}) {
+		var task Task
+		if err == nil {
+			task, err = Decode[Task](record)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if starts = append(starts, task.StartedAt); len(starts) == 2 {
+			break
+		}
+	}
+	// An agent may log a call within the millisecond in which the next task starts, but cannot
+	// make that task's first call so soon.
+	return slices.DeleteFunc(slices.Clone(calls), func(call agent.Call) bool {
+		return len(starts) == 0 || !call.Time.After(starts[0]) || len(starts) == 2 && call.Time.After(starts[1])
+	}), nil
+}
