@@ -157,8 +157,8 @@ func (s *state) put(item agent.Item) error {
 		return errors.New("an item lacks its ID or kind")
 	}
 	if !s.running() {
-		// Compact has no turn, and may still leave a note.
-		return require(item.Kind == agent.ItemSystem && item.Done, "an item comes outside a turn")
+		// Compact has no turn, and may still leave a note and its cost.
+		return require((item.Kind == agent.ItemSystem || item.Kind == agent.ItemUsage) && item.Done, "an item comes outside a turn")
 	}
 	at, known := s.items[item.ID]
 	switch {

@@ -107,24 +107,30 @@ func (c command) has(flag string) bool {
 }
 
 // launch returns the whole command line. Ours come last, since the last of two flags wins.
-func (c command) launch(sessionID string, resume bool, settings agent.Settings) []string {
+func (c command) launch(sessionID string, launch agent.Launch) []string {
 	argv := slices.Concat(c.argv, protocolFlags)
 	add := func(flag, value string) {
 		if value != "" {
 			argv = append(argv, flag, value)
 		}
 	}
-	if resume {
-		add("--resume", sessionID)
-	} else {
+	add("--resume", launch.Resume)
+	if sessionID != launch.Resume {
 		add("--session-id", sessionID)
+	}
+	if launch.Fork != nil {
+		argv = append(argv, "--fork-session")
+		add("--resume-session-at", launch.Fork.After)
+	}
+	for _, name := range launch.Options.DeniedTools {
+		argv = append(argv, "--disallowedTools="+name) // these add up, also with the user's
 	}
 	if !c.has("--thinking-display") {
 		add("--thinking-display", "summarized") // the default leaves thinking blocks empty
 	}
-	add("--permission-mode", modeNames[settings.Mode])
-	add("--model", settings.Model)
-	add("--effort", settings.Effort)
+	add("--permission-mode", modeNames[launch.Settings.Mode])
+	add("--model", launch.Settings.Model)
+	add("--effort", launch.Settings.Effort)
 	return argv
 }
 

@@ -75,7 +75,7 @@ func TestModeIsGivenOnce(t *testing.T) {
 func TestLaunchAddsNoPolicyOfItsOwn(t *testing.T) {
 	c, err := parseCommand([]string{"npx", "claude", "--thinking-display=omitted"})
 	must(t, err)
-	equal(t, "argv", c.launch("id", false, agent.Settings{}), slices.Concat(c.argv, protocolFlags, []string{"--session-id", "id"}))
+	equal(t, "argv", c.launch("id", agent.Launch{}), slices.Concat(c.argv, protocolFlags, []string{"--session-id", "id"}))
 }
 
 func TestFlagsThatTakeACapabilityAway(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -44,7 +45,8 @@ func New(config agent.Config) (agent.Driver, error) {
 
 func (d driver) Capabilities() agent.Capabilities {
 	return agent.Capabilities{
-		Steer: true, Interrupt: true, Settings: true, Images: true, Approvals: true, Tools: true,
+		Steer: true, Interrupt: true, Settings: true, Images: true, Documents: true, Approvals: true, Tools: true,
+		Fork:    !d.command.has("--no-session-persistence"),
 		Resume:  !d.command.has("--no-session-persistence"),
 		Compact: !d.command.has("--disable-slash-commands"),
 	}
@@ -56,21 +58,30 @@ func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, err
 		return nil, noBypass
 	}
 	id := launch.Resume
-	if id == "" {
-		id = uuid.NewString()
-	} else if uuid.Validate(id) != nil {
+	if id != "" && uuid.Validate(id) != nil {
 		// Claude Code would take it for a title to search, or the path of a transcript.
 		return nil, fmt.Errorf("%w: %q is not a session ID", agent.ErrSessionGone, id)
 	}
-	spec := launch.Spec(d.command.launch(id, launch.Resume != "", launch.Settings), protocolEnv...)
+	if id == "" || launch.Fork != nil {
+		id = uuid.NewString()
+	}
+	spec := launch.Spec(d.command.launch(id, launch), protocolEnv...)
 	known := setup{
 		sessionID:     id,
 		resumed:       launch.Resume != "",
+		forked:        launch.Fork != nil,
+		resetModel:    launch.Resume != "" && launch.Options.DefaultModel,
+		agentFlag:     d.command.flags["--agent"],
 		persistent:    d.Capabilities().Resume,
 		wanted:        agent.Settings{Model: d.command.flags["--model"]}.With(launch.Settings),
 		bypassOffered: noBypass == nil,
 		bypassArmed:   d.command.has("--allow-dangerously-skip-permissions"),
 		loginCommand:  d.command.loginCommand(),
+	}
+	for _, entry := range launch.Env {
+		if model, ok := strings.CutPrefix(entry, modelVariable+"="); ok {
+			known.modelInEnv = model
+		}
 	}
 	return stdio.Start(ctx, "claude", spec, launch.Emit, func(link stdio.Link) stdio.Protocol {
 		return newTranslator(known, launch.Emit, link.Post)

@@ -8,6 +8,8 @@ import (
 	"github.com/agentapi/agentapi/internal/agent"
 )
 
+const modelVariable = "ANTHROPIC_MODEL"
+
 // modeNames gives Claude Code's name for each mode.
 var modeNames = map[agent.Mode]string{
 	agent.ModeAsk:         "default",
@@ -28,9 +30,20 @@ type modelInfo struct {
 
 // greeting is the reply to initialize.
 type greeting struct {
-	Models  []modelInfo `json:"models"`
-	Mode    string      `json:"current_permission_mode"`
-	Account account     `json:"account"`
+	Models  []modelInfo                    `json:"models"`
+	Mode    string                         `json:"current_permission_mode"`
+	Account account                        `json:"account"`
+	Agents  []struct{ Name, Model string } `json:"agents"`
+}
+
+// modelOf returns the model that an agent's definition names, if any.
+func (g greeting) modelOf(agentName string) string {
+	for _, a := range g.Agents {
+		if a.Name == agentName && a.Model != "inherit" {
+			return a.Model
+		}
+	}
+	return ""
 }
 
 type account struct {
@@ -47,11 +60,13 @@ func (a account) loggedOut() bool {
 
 // Handshake learns the settings in force, and makes sure of the mode that was asked for.
 func (t *translator) Handshake(done func(error)) {
-	finish := func() {
-		t.refreshSettings(func() {
-			t.ready = true
-			t.announce()
-			done(nil)
+	finish := func(g greeting) {
+		t.restoreDefaultModel(g, func() {
+			t.refreshSettings(func() {
+				t.ready = true
+				t.announce()
+				done(nil)
+			})
 		})
 	}
 	t.call(object{"subtype": "initialize"}, func(r response) {
@@ -64,7 +79,7 @@ func (t *translator) Handshake(done func(error)) {
 		case g.Account.loggedOut():
 			done(&agent.Failure{Kind: agent.FailureLogin, Message: "Claude Code is not logged in.", LoginCommand: t.loginCommand})
 		case mode == "" || mode == t.settings.Mode:
-			finish()
+			finish(g)
 		default:
 			// --dangerously-skip-permissions wins over our flag, and a policy can overrule it.
 			t.setMode(mode, func(err error) {
@@ -74,9 +89,33 @@ func (t *translator) Handshake(done func(error)) {
 				} else if err != nil {
 					t.warn("mode", fmt.Sprintf("Claude Code runs in the %s mode, not %s: %v", inForce, mode, err))
 				}
-				finish()
+				finish(g)
 			})
 		}
+	})
+}
+
+// restoreDefaultModel picks the model as Claude Code does for a new conversation. Its own reset
+// would pass over the user's settings.
+func (t *translator) restoreDefaultModel(g greeting, then func()) {
+	if !t.resetModel || t.wanted.Model != "" {
+		then()
+		return
+	}
+	t.call(object{"subtype": "get_settings"}, func(r response) {
+		own := agent.Decode[struct {
+			Effective struct {
+				Model, Agent string
+				Env          map[string]string
+			}
+		}](r.Body).Effective
+		model := cmp.Or(g.modelOf(cmp.Or(t.agentFlag, own.Agent)), own.Env[modelVariable], t.modelInEnv, own.Model, "default")
+		t.call(object{"subtype": "set_model", "model": model}, func(r response) {
+			if err := r.err(); err != nil {
+				t.warn("model", "Claude Code goes on with the conversation's last model: "+err.Error())
+			}
+			then()
+		})
 	})
 }
 

@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -17,9 +18,15 @@ const (
 
 // setup is what a translator is told about its process.
 type setup struct {
-	sessionID  string
-	resumed    bool
+	sessionID string
+	resumed   bool
+	// forked: the process has a copy of what it resumed, and stores that at its first prompt.
+	forked     bool
 	persistent bool
+	// resetModel: the conversation is not to go on with the model of its last reply. agentFlag and
+	// modelInEnv have a say in the one that it gets.
+	resetModel            bool
+	agentFlag, modelInEnv string
 	// wanted is what the process was launched with; the model follows later choices.
 	wanted agent.Settings
 	// bypassOffered: a process could be launched for bypass. bypassArmed: this one can switch to it.
@@ -42,6 +49,8 @@ type translator struct {
 	resumable   bool
 	titled      bool // the conversation has a title, or one has been asked for
 	titleSource string
+	bookmark    string // of the last turn
+	tools       []string
 	warned      agent.Warned // since the last turn ended
 
 	settings agent.Settings
@@ -57,7 +66,7 @@ type translator struct {
 
 func newTranslator(s setup, emit func(agent.Event), post func(any)) *translator {
 	return &translator{
-		setup: s, emit: emit, post: post, resumable: s.resumed, titled: s.resumed,
+		setup: s, emit: emit, post: post, resumable: s.resumed && !s.forked, titled: s.resumed,
 		replies: map[string]func(response){}, warned: agent.Warned{},
 	}
 }
@@ -89,7 +98,9 @@ func (t *translator) Receive(data []byte, truncated bool) {
 		t.onStream(&f)
 	case "assistant":
 		t.onAssistant(&f)
+		t.mark(&f)
 	case "user":
+		t.mark(&f)
 		t.onToolResults(&f)
 	case "result":
 		t.onResult(&f)
@@ -110,6 +121,7 @@ func (t *translator) onSystem(f *frame) {
 		t.onState(f.State)
 	case "init":
 		t.onSessionID(f.SessionID)
+		t.onTools(f.Tools)
 		t.onMode(f.PermissionMode)
 	case "status":
 		t.onMode(f.PermissionMode)
@@ -163,7 +175,15 @@ func (t *translator) identify() {
 func (t *translator) onSessionID(id string) {
 	if id != "" && id != t.sessionID {
 		t.sessionID, t.resumable, t.titled, t.titleSource = id, false, false, ""
+		t.bookmark = ""
 		t.identify()
+	}
+}
+
+func (t *translator) onTools(names []string) {
+	if names != nil && (t.tools == nil || !slices.Equal(names, t.tools)) {
+		t.tools = names
+		t.emit(agent.ToolsListed{Names: names})
 	}
 }
 

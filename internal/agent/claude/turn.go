@@ -25,6 +25,8 @@ type turn struct {
 	failure     *agent.Failure
 	// note is the last message that Claude Code wrote itself. It explains the next result.
 	note *frame
+	// lastLine is the UUID of the newest message that the transcript has.
+	lastLine string
 
 	step     *step
 	calls    map[string]*toolCall // by tool use ID, until their results
@@ -173,6 +175,9 @@ func (t *translator) onResult(f *frame) {
 	aborted := strings.HasPrefix(f.TerminalReason, "aborted")
 	failure := t.failureOf(f, turn.note)
 	turn.note = nil
+	if f.PromptEnding.Kind == "blocked_by_hook" && turn.lastLine == turn.promptID {
+		turn.lastLine = "" // it is echoed, but not stored
+	}
 	switch {
 	case aborted:
 		turn.cancelled = true
@@ -189,6 +194,14 @@ func (t *translator) onResult(f *frame) {
 	if !t.lifecycles {
 		clear(turn.messages)
 		t.settle()
+	}
+}
+
+// mark notes where the turn has got to. Of the messages that are echoed, only the prompt is sure to
+// be stored under the same UUID.
+func (t *translator) mark(f *frame) {
+	if turn := t.turn; turn != nil && f.UUID != "" && (!f.IsReplay || f.UUID == turn.promptID) {
+		turn.lastLine = f.UUID
 	}
 }
 
@@ -216,7 +229,10 @@ func (t *translator) settle() {
 	t.denyOpen()
 	t.turn = nil
 	clear(t.warned)
-	t.emit(agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled, Failure: turn.failure})
+	if t.resumable {
+		t.bookmark = cmp.Or(turn.lastLine, t.bookmark)
+	}
+	t.emit(agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled, Failure: turn.failure, Bookmark: t.bookmark})
 	t.refreshContext(func() {})
 	// /model and /effort report their changes in prose only.
 	t.refreshSettings(t.reportChange)

@@ -26,6 +26,8 @@ type frame struct {
 	Response  response    `json:"response"`
 
 	// stream_event, assistant and user
+	UUID          string      `json:"uuid"`
+	IsReplay      bool        `json:"isReplay"`
 	Event         streamEvent `json:"event"`
 	Abandoned     *struct{}   `json:"abandoned_blocks"`
 	Message       message     `json:"message"`
@@ -37,18 +39,19 @@ type frame struct {
 	} `json:"local_command_outcome"`
 
 	// command_lifecycle and system
-	CommandUUID    string `json:"command_uuid"`
-	State          string `json:"state"`
-	Status         string `json:"status"`
-	PermissionMode string `json:"permissionMode"`
-	Title          string `json:"title"`
-	Content        string `json:"content"`
-	Level          string `json:"level"`
-	StopsTurn      bool   `json:"prevent_continuation"`
-	ToolUseID      string `json:"tool_use_id"`
-	Summary        string `json:"summary"`
-	MaxRetries     int    `json:"max_retries"`
-	ErrorStatus    int    `json:"error_status"`
+	CommandUUID    string   `json:"command_uuid"`
+	State          string   `json:"state"`
+	Status         string   `json:"status"`
+	PermissionMode string   `json:"permissionMode"`
+	Tools          []string `json:"tools"`
+	Title          string   `json:"title"`
+	Content        string   `json:"content"`
+	Level          string   `json:"level"`
+	StopsTurn      bool     `json:"prevent_continuation"`
+	ToolUseID      string   `json:"tool_use_id"`
+	Summary        string   `json:"summary"`
+	MaxRetries     int      `json:"max_retries"`
+	ErrorStatus    int      `json:"error_status"`
 	Compaction     struct {
 		PreTokens int `json:"pre_tokens"`
 	} `json:"compact_metadata"`
@@ -171,13 +174,28 @@ func (c content) images() []agent.Image {
 	return images
 }
 
+func documentBlock(d agent.Document) object {
+	source := object{"type": "base64", "media_type": d.MediaType, "data": d.Data}
+	if d.MediaType == "text/plain" {
+		source["type"], source["data"] = "text", string(d.Data)
+	}
+	block := object{"type": "document", "source": source}
+	if d.Name != "" {
+		block["title"] = d.Name
+	}
+	return block
+}
+
 func userFrame(prompt agent.Prompt) object {
 	var body any = prompt.Text
-	if len(prompt.Images) > 0 {
+	if len(prompt.Images)+len(prompt.Documents) > 0 {
 		var blocks []object
 		for _, image := range prompt.Images {
 			source := object{"type": "base64", "media_type": image.MediaType, "data": image.Data}
 			blocks = append(blocks, object{"type": "image", "source": source})
+		}
+		for _, document := range prompt.Documents {
+			blocks = append(blocks, documentBlock(document))
 		}
 		if strings.TrimSpace(prompt.Text) != "" { // the API refuses a blank block
 			blocks = append(blocks, object{"type": "text", "text": prompt.Text})
