@@ -41,6 +41,7 @@ func checkMode(mode agent.Mode) error {
 func (driver) Capabilities() agent.Capabilities {
 	return agent.Capabilities{
 		Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Images: true, Approvals: true, Tools: true,
+		Fork: true,
 	}
 }
 

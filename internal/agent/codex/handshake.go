@@ -26,9 +26,10 @@ type userConfig struct {
 	ReasoningSummary string `json:"model_reasoning_summary"`
 	Features         map[string]json.RawMessage
 	MCPServers       map[string]struct{} `json:"mcp_servers"`
+	WorkspaceRules   workspaceRules      `json:"sandbox_workspace_write"`
 }
 
-// openThread is the reply to thread/start and thread/resume.
+// openThread is the reply to thread/start, thread/resume and thread/fork.
 type openThread struct {
 	threadSettings
 	Thread                struct{ ID, Name string }
@@ -65,6 +66,7 @@ func (h *handshake) checkLogin() {
 		}
 		h.rpc.Call("config/read", object{"cwd": "."}, func(result json.RawMessage, _ *jsonrpc.Error) {
 			h.config = agent.Decode[struct{ Config userConfig }](result).Config
+			h.rules = h.config.WorkspaceRules
 			h.listModels()
 		})
 	})
@@ -75,20 +77,19 @@ func (h *handshake) listModels() {
 		h.models = readModels(result)
 		h.offer(h.config.Model)
 		h.offer(h.command.model)
-		if model := h.wanted.Model; model != "" && h.model(model).ID == "" {
-			h.warn(fmt.Sprintf("Codex no longer offers the model %q, so it uses its own choice.", model))
-			h.wanted.Model = ""
-		}
-		if h.launch.Resume == "" {
-			h.start()
-		} else {
-			h.resume()
+		switch {
+		case h.launch.Resume != "":
+			h.probe(h.resume)
+		case len(h.launch.Options.ExtraDirs) > 0:
+			h.probe(func(probe openThread) { h.startThread(h.threadParams(probe), h.opened) })
+		default:
+			h.startThread(h.threadParams(openThread{}), h.opened)
 		}
 	})
 }
 
 // threadParams has what a new and a resumed thread share. Our preferences yield to the user's.
-func (h *handshake) threadParams() object {
+func (h *handshake) threadParams(probe openThread) object {
 	config := object{}
 	if h.config.ReasoningSummary == "" {
 		config["model_reasoning_summary"] = "detailed" // most models' default leaves thinking empty
@@ -96,15 +97,29 @@ func (h *handshake) threadParams() object {
 	if h.config.Features["instant_interrupt"] == nil {
 		config["features.instant_interrupt"] = false // a steer would cut the reply off, and Codex forget it
 	}
+	setText(config, "web_search", webSearch(h.launch.Options))
 	params := object{"config": config}
+	if roots := slices.Concat(probe.RuntimeWorkspaceRoots, h.launch.Options.ExtraDirs); roots != nil {
+		params["runtimeWorkspaceRoots"] = roots
+	}
 	setText(params, "model", cmp.Or(h.wanted.Model, h.command.model))
 	return params
+}
+
+func webSearch(o agent.Options) string {
+	switch {
+	case o.WebSearch != "" || o.WebSearchEnabled == nil:
+		return o.WebSearch
+	case *o.WebSearchEnabled:
+		return "live"
+	}
+	return "disabled"
 }
 
 // startThread starts a thread with no mode of ours, which shows Codex's own policy.
 func (h *handshake) startThread(params object, then func(openThread)) {
 	setText(params, "approvalPolicy", h.command.approval)
-	setText(params, "sandbox", h.command.sandbox)
+	setText(params, "sandbox", cmp.Or(h.launch.Options.Sandbox, h.command.sandbox))
 	h.rpc.Call("thread/start", params, func(result json.RawMessage, err *jsonrpc.Error) {
 		if err != nil {
 			h.done(fmt.Errorf("codex did not start a thread: %w", err))
@@ -116,11 +131,8 @@ func (h *handshake) startThread(params object, then func(openThread)) {
 	})
 }
 
-func (h *handshake) start() { h.startThread(h.threadParams(), h.opened) }
-
-// resume does not let a thread keep its last permissions, which may be wider than today's. What
-// today's are depends on layers of config and on trust, so a throwaway thread is asked.
-func (h *handshake) resume() {
+// probe asks a throwaway thread what a new one gets, which depends on layers of config and on trust.
+func (h *handshake) probe(then func(openThread)) {
 	servers := object{}
 	for name := range h.config.MCPServers {
 		servers[name] = object{"enabled": false}
@@ -128,19 +140,29 @@ func (h *handshake) resume() {
 	bare := object{"mcp_servers": servers, "features.plugins": false, "features.apps": false}
 	h.startThread(object{"ephemeral": true, "config": bare}, func(probe openThread) {
 		h.rpc.Call("thread/unsubscribe", object{"threadId": probe.Thread.ID}, nil)
-		params := h.threadParams()
-		maps.Copy(params, object{
-			"threadId": h.launch.Resume, "excludeTurns": true, "cwd": probe.Cwd, "runtimeWorkspaceRoots": probe.RuntimeWorkspaceRoots,
-		})
-		p := h.own.withMode(h.wanted.Mode, h.own)
-		p.addPermissions(params, "sandbox", sandboxNames[p.sandboxType()])
-		h.rpc.Call("thread/resume", params, func(result json.RawMessage, err *jsonrpc.Error) {
-			if err != nil {
-				h.done(resumeError(err))
-				return
-			}
-			h.opened(agent.Decode[openThread](result))
-		})
+		then(probe)
+	})
+}
+
+// resume does not let a thread or its copy keep its last permissions, which may be wider than today's.
+func (h *handshake) resume(probe openThread) {
+	if h.launch.Options.DefaultModel {
+		h.wanted.Model = cmp.Or(h.wanted.Model, h.command.model, probe.Model)
+	}
+	method, params := "thread/resume", h.threadParams(probe)
+	maps.Copy(params, object{"threadId": h.launch.Resume, "excludeTurns": true, "cwd": probe.Cwd})
+	if fork := h.launch.Fork; fork != nil {
+		method, h.bookmark = "thread/fork", fork.After
+		setText(params, "lastTurnId", fork.After)
+	}
+	p := h.withMode(h.own, h.wanted.Mode)
+	p.addPermissions(params, "sandbox", sandboxNames[p.sandboxType()])
+	h.rpc.Call(method, params, func(result json.RawMessage, err *jsonrpc.Error) {
+		if err != nil {
+			h.done(resumeError(err))
+			return
+		}
+		h.opened(agent.Decode[openThread](result))
 	})
 }
 
@@ -153,7 +175,7 @@ func resumeError(err *jsonrpc.Error) error {
 	case has("no rollout found"), has("invalid session id"):
 		return fmt.Errorf("%w: %w", agent.ErrSessionGone, err)
 	}
-	return fmt.Errorf("codex did not resume the thread: %w", err)
+	return fmt.Errorf("codex did not open the thread: %w", err)
 }
 
 func (h *handshake) opened(o openThread) {
@@ -163,11 +185,7 @@ func (h *handshake) opened(o openThread) {
 	}
 	h.main.id, h.inForce = o.Thread.ID, o.policy()
 	h.offer(o.Model)
-	if effort := h.wanted.Effort; effort != "" && !slices.Contains(h.model(o.Model).Efforts, effort) {
-		h.warn(fmt.Sprintf("The model %s does not offer the effort %q, so Codex uses its own choice.", o.Model, effort))
-		h.wanted.Effort = ""
-	}
-	h.apply(h.withModel(h.inForce.withMode(h.wanted.Mode, h.own), h.wanted), func(err error) {
+	h.apply(h.withModel(h.withMode(h.inForce, h.wanted.Mode), h.wanted), func(err error) {
 		if err != nil {
 			h.done(fmt.Errorf("codex did not take the chosen settings: %w", err))
 			return

@@ -80,15 +80,34 @@ func (p policy) mode() agent.Mode {
 	return ""
 }
 
+// workspaceRules are the user's for the workspace-write sandbox. Codex applies them only to the
+// sandbox that a thread opens with.
+type workspaceRules struct {
+	WritableRoots []string `json:"writable_roots"`
+	Network       bool     `json:"network_access"`
+	NoTmpdir      bool     `json:"exclude_tmpdir_env_var"`
+	NoSlashTmp    bool     `json:"exclude_slash_tmp"`
+}
+
+func (r workspaceRules) sandbox(kind string) object {
+	if kind != workspace {
+		return object{"type": kind}
+	}
+	return object{
+		"type": kind, "writableRoots": append([]string{}, r.WritableRoots...), "networkAccess": r.Network,
+		"excludeTmpdirEnvVar": r.NoTmpdir, "excludeSlashTmp": r.NoSlashTmp,
+	}
+}
+
 // withMode gives p the permissions of a mode. They start from Codex's own, and not from the last
 // mode's, so that the user's sandbox and its rules hold wherever the mode allows.
-func (p policy) withMode(mode agent.Mode, own policy) policy {
+func (p policy) withMode(mode agent.Mode, own policy, rules workspaceRules) policy {
 	own.model, own.effort, own.plan = p.model, p.effort, mode == agent.ModePlan
 	p = own
 	approve := func(approval, reviewer string) { p.approval, p.reviewer = string(encode(approval)), reviewer }
 	confine := func(sandbox string) {
 		if p.sandboxType() != sandbox {
-			p.sandbox, p.profile = string(encode(object{"type": sandbox})), ""
+			p.sandbox, p.profile = string(encode(rules.sandbox(sandbox))), ""
 		}
 	}
 	// A profile of the user's may also forbid reading, which none of Codex's sandboxes does.

@@ -74,10 +74,12 @@ func TestThreadNameIsTheTitle(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	l := newLab(t)
-	run := startReal(t, l, agent.Launch{Settings: agent.Settings{Model: "retired", Effort: "extreme"}},
+	run := startReal(t, l, agent.Launch{Settings: agent.Settings{Model: "unlisted", Effort: "extreme"}},
 		"-c", "sandbox_workspace_write={exclude_slash_tmp=true}", "-c", "model_reasoning_summary=concise")
-	equal(t, "settings", run.Current().Settings, agent.Settings{Model: "gpt-5.5", Effort: "medium"})
-	equal(t, "warnings", len(warnings(run.Recorder)), 2)
+	equal(t, "settings", run.Current().Settings, agent.Settings{Model: "unlisted", Effort: "extreme"})
+	body := run.Heard(heardBy(l), "any name")
+	contains(t, "request", body, `"model":"unlisted"`)
+	contains(t, "request", body, `"effort":"extreme"`)
 
 	run.Configure(agent.Settings{Model: "gpt-6-sol", Effort: "ultra"})
 	equal(t, "an effort that the model lacks", run.Configure(agent.Settings{Model: "gpt-5.5"}).Effort, "medium")
@@ -100,7 +102,9 @@ func TestSettings(t *testing.T) {
 
 	run.Send("[[hold h]]")
 	l.Model.AwaitHold("h")
-	run.Configure(agent.Settings{Mode: agent.ModeAsk})
+	errorHas(t, run.Conn.Configure(t.Context(), agent.Settings{Mode: agent.ModeAsk, Effort: "low"}), "middle of a turn")
+	equal(t, "settings", run.Current().Settings, agent.Settings{Mode: agent.ModeAuto, Model: "gpt-5.5", Effort: "high"})
+	run.Configure(agent.Settings{Mode: agent.ModeBypass})
 	contains(t, "warnings", strings.Join(warnings(run.Recorder), "\n"), "keeps the earlier permissions")
 }
 

@@ -58,25 +58,43 @@ func (t *translator) settings() agent.Settings {
 	return agent.Settings{Mode: p.mode(), Model: p.model, Effort: cmp.Or(p.effort, t.model(p.model).DefaultEffort)}
 }
 
-// withModel drops an effort that the chosen model lacks, which Codex would send all the same.
+// withMode lets a sandbox that was chosen, and so is part of Codex's own policy, win over the mode's.
+func (t *translator) withMode(p policy, mode agent.Mode) policy {
+	p = p.withMode(mode, t.own, t.rules)
+	if t.launch.Options.Sandbox != "" && mode != agent.ModePlan {
+		p.sandbox, p.profile = t.own.sandbox, t.own.profile
+	}
+	return p
+}
+
+// withModel drops an earlier effort that the chosen model lacks, which Codex would send all the same.
 func (t *translator) withModel(p policy, chosen agent.Settings) policy {
 	p.model, p.effort = cmp.Or(chosen.Model, p.model), cmp.Or(chosen.Effort, p.effort)
-	if efforts := t.model(chosen.Model).Efforts; efforts != nil && !slices.Contains(efforts, p.effort) {
+	if efforts := t.model(chosen.Model).Efforts; chosen.Effort == "" && efforts != nil && !slices.Contains(efforts, p.effort) {
 		p.effort = ""
 	}
 	return p
 }
 
+// narrows also holds from dontAsk to ask, since dontAsk runs what the sandbox allows unasked.
+func narrows(from, to agent.Mode) bool {
+	return from.Wider(to) || from == agent.ModeDontAsk && to == agent.ModeAsk
+}
+
 func (t *translator) Configure(chosen agent.Settings, done func(error)) {
 	want, before := t.inForce, t.inForce.mode()
 	if chosen.Mode != "" {
-		want = want.withMode(chosen.Mode, t.own)
+		want = t.withMode(want, chosen.Mode)
+	}
+	if narrows(before, want.mode()) && (t.working() || t.turn != nil && t.turn.calls > 0) {
+		done(errors.New("codex cannot narrow its permissions in the middle of a turn; interrupt it, or try again when it is over"))
+		return
 	}
 	t.apply(t.withModel(want, chosen), func(err error) {
 		if err == nil {
 			t.emit(agent.SettingsChanged{Settings: t.settings()})
 			if t.inForce.mode() != before && t.working() {
-				t.warn("Codex keeps the earlier permissions until its running turn is over. Interrupt the turn to end them now.")
+				t.warn("Codex keeps the earlier permissions until its running turn is over.")
 			}
 		}
 		done(err)

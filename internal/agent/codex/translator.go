@@ -24,10 +24,12 @@ type translator struct {
 	early     []agent.Event
 	warned    agent.Warned // since the last turn ended
 	resumable bool
+	bookmark  string // the ID of the last turn that ended in the conversation's thread
 
 	models []agent.ModelOption
 	// own is what Codex's config and the command line give, with no mode of ours.
 	own, inForce policy
+	rules        workspaceRules
 	beforePlan   agent.Mode
 	changes      []*change
 

@@ -114,9 +114,9 @@ func TestOnlyAutoAndBypassWidenTheSandbox(t *testing.T) {
 		for sandbox := range sandboxNames {
 			for _, profile := range []string{"", ":built-in", "mine"} {
 				own := policy{approval: approval, reviewer: byUser, sandbox: `{"type":"` + sandbox + `"}`, profile: profile}
-				equal(t, "with no mode", own.withMode(agent.ModeBypass, own).withMode("", own), own)
+				equal(t, "with no mode", own.withMode(agent.ModeBypass, own, workspaceRules{}).withMode("", own, workspaceRules{}), own)
 				for _, mode := range modes {
-					p := own.withMode(agent.ModeBypass, own).withMode(mode, own)
+					p := own.withMode(agent.ModeBypass, own, workspaceRules{}).withMode(mode, own, workspaceRules{})
 					equal(t, "mode", p.mode(), mode)
 					widened := p.sandboxType() != sandbox && (p.sandboxType() == noSandbox || sandbox == readOnly)
 					if widened && mode != agent.ModeBypass && mode != agent.ModeAuto {

@@ -165,6 +165,9 @@ func (t *translator) onTurnCompleted(th *thread, end wireTurn) {
 		th.turnID = ""
 		clear(th.patches)
 	}
+	if th == t.main {
+		t.bookmark = end.ID
+	}
 	switch turn := t.turn; {
 	case turn == nil:
 		return
@@ -223,5 +226,5 @@ func (t *translator) settle() {
 	turn.sweep.abandon()
 	t.turn = nil
 	clear(t.warned)
-	t.emit(agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled, Failure: turn.failure})
+	t.emit(agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled, Failure: turn.failure, Bookmark: t.bookmark})
 }
