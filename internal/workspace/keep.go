@@ -53,8 +53,8 @@ func (w Worktree) keep(ctx context.Context, main *repo, gitDir string) (string, 
 			return "", err
 		}
 	}
-	if s.dirty() {
-		if kept, err = commit(s.working, "Keep the uncommitted work", s.head, staged); err != nil {
+	if aside := autostash(gitDir); s.dirty() || aside != "" {
+		if kept, err = commit(s.working, "Keep the uncommitted work", s.head, staged, aside); err != nil {
 			return "", err
 		}
 	} else if kept == "" {
@@ -64,6 +64,17 @@ func (w Worktree) keep(ctx context.Context, main *repo, gitDir string) (string, 
 	}
 	ref := keptRefs + filepath.Base(w.Path) + "-" + kept[:8]
 	return ref, main.updateOwnRef(ctx, ref, "--", ref, kept)
+}
+
+// autostash returns the commit with the work that an unfinished rebase or merge has set aside.
+func autostash(gitDir string) string {
+	for _, name := range []string{"rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"} {
+		data, _ := os.ReadFile(filepath.Join(gitDir, name)) // it is seldom there
+		if id := strings.TrimSpace(string(data)); objectID.MatchString(id) {
+			return id
+		}
+	}
+	return ""
 }
 
 // A state is the HEAD of a working tree, if it has one, and the trees of that, its index and its files.

@@ -32,7 +32,7 @@ func discover(ctx context.Context, dir string) (*repo, error) {
 		return nil, err
 	}
 	outside := fmt.Errorf("%s is %w", dir, ErrNoRepository)
-	for at := dir; !exists(filepath.Join(at, ".git")); at = filepath.Dir(at) {
+	for at := dir; !hasGit(at); at = filepath.Dir(at) {
 		if at == filepath.Dir(at) {
 			return nil, outside
 		}
@@ -50,6 +50,12 @@ func discover(ctx context.Context, dir string) (*repo, error) {
 		return nil, fmt.Errorf("cannot use the repository of %q: git is older than 2.31, or the path has a line break", dir)
 	}
 	return &repo{git: g, format: lines[1], prefix: lines[2], top: lines[3], gitDir: lines[4], commonDir: lines[5]}, nil
+}
+
+// hasGit is false of the empty .git that some agents' sandboxes leave behind.
+func hasGit(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, ".git"))
+	return err == nil && (!info.IsDir() || exists(filepath.Join(dir, ".git", "HEAD")))
 }
 
 func realPath(name string) (string, error) {

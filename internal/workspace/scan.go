@@ -80,6 +80,7 @@ func (r *repo) listIgnored(ctx context.Context) ([]string, error) {
 			names = append(names, strings.TrimSuffix(name, "/"))
 		}
 	}
+	slices.Sort(names)
 	return names, err
 }
 

@@ -84,7 +84,7 @@ func (w *walker) stamp(name string) (stamp, error) {
 	if err == nil {
 		err = unix.Fstatat(dir, base, &s, unix.AT_SYMLINK_NOFOLLOW)
 	}
-	return stamp{s.Size, s.Mtim.Nano(), s.Ctim.Nano(), s.Ino, uint32(s.Mode)}, err
+	return stamp{s.Size, s.Mtim.Nano(), s.Ctim.Nano(), s.Ino, uint32(s.Mode)}, err //nolint:unconvert // 16 bits on macOS
 }
 
 // read returns the bytes of a regular file, or the target of a link, that had this stamp.
