@@ -44,9 +44,11 @@ var mayImport = map[string]string{
 
 	"server":           "server/reference " + anyModule,
 	"server/reference": "",
-	"api":              "api/conversation server session " + anyModule,
-	"api/conversation": "agent cost session shell store server workspace " + anyModule,
-	"cli":              "agent agent/catalog api api/conversation cost server session shell store " + anyModule,
+	"api":              "api/conversation api/sessions server session " + anyModule,
+	"api/wire":         "server session shell store " + anyModule,
+	"api/sessions":     "agent api/wire cost server session store workspace " + anyModule,
+	"api/conversation": "agent api/wire cost session shell store server workspace " + anyModule,
+	"cli":              "agent agent/catalog api api/conversation api/sessions cost server session shell store " + anyModule,
 	"cmd/agentapi":     "cli",
 
 	"agent/agenttest": "agent proc " + anyModule,

@@ -3,16 +3,13 @@ package conversation
 import (
 	"context"
 	"fmt"
-	"log/slog"
-	"net/http"
-	"reflect"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/store"
@@ -190,59 +187,18 @@ func (in *eventsInput) cursor() store.Cursor {
 
 func (r routes) events() {
 	op := r.operation("GET /events", "streamEvents", "Follow the conversation as server-sent events")
-	op.Responses = r.frameResponses(eventTypes...)
+	var frames []wire.Frame
+	for _, t := range eventTypes {
+		frames = append(frames, wire.Frame{Name: t.name, Data: t.payload})
+	}
+	op.Responses = wire.StreamResponses(r.api, frames...)
 	serve(r, op, func(ctx context.Context, s *session.Session, in *eventsInput) (*huma.StreamResponse, error) {
 		wanted, err := in.wanted()
-		return streaming(func(out *server.Stream) error {
-			ctx, release := outlastShutdown(ctx, s.Log())
+		return wire.Stream(func(out *server.Stream) error {
+			ctx, release := wire.OutlastShutdown(ctx, s.Log())
 			defer release()
 			st := &stream{view: view{Deps: r.Deps, session: s, wanted: wanted}, out: out}
 			return st.run(ctx, in.cursor())
 		}), err
 	})
-}
-
-// frameResponses describes a stream of these events.
-func (r routes) frameResponses(types ...eventType) map[string]*huma.Response {
-	frames := &huma.Schema{}
-	for _, t := range types {
-		frames.OneOf = append(frames.OneOf, &huma.Schema{
-			Title: t.name, Type: huma.TypeObject, Required: []string{"event", "data"},
-			Properties: map[string]*huma.Schema{
-				"event": {Type: huma.TypeString, Enum: []any{t.name}},
-				"data":  r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(t.payload), true, ""),
-			},
-		})
-	}
-	return success("text/event-stream", frames)
-}
-
-func streaming(run func(*server.Stream) error) *huma.StreamResponse {
-	return &huma.StreamResponse{Body: func(call huma.Context) {
-		request, w := humago.Unwrap(call)
-		out := server.NewStream(w)
-		if request.Method == http.MethodHead {
-			return // its client sends the next request on this connection
-		}
-		if err := run(out); err != nil {
-			slog.Debug("an event stream ended", "error", err)
-		}
-	}}
-}
-
-// outlastShutdown returns a context that ends with ctx, unless the log has closed by then. Such a
-// stream ends by itself once it has told how the last task ended.
-func outlastShutdown(ctx context.Context, log *store.Log) (context.Context, func()) {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		select {
-		case <-log.Closed():
-		default:
-			cancel()
-		}
-	})
-	return lasting, func() {
-		stop()
-		cancel()
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/workspace"
 )
@@ -129,7 +130,7 @@ func (r routes) files() {
 	})
 
 	image := r.operation("GET /files/image", "getFileImage", "Get an image in the working directory")
-	image.Responses = success("image/*", &huma.Schema{Type: huma.TypeString, Format: "binary"})
+	image.Responses = wire.Success("image/*", &huma.Schema{Type: huma.TypeString, Format: "binary"})
 	fileRoute(r, image, func(_ context.Context, files *workspace.Files, path string) (*imageOutput, error) {
 		data, mediaType, err := files.Image(path)
 		// An SVG that is opened by itself runs no script and loads nothing.

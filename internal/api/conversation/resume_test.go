@@ -368,6 +368,7 @@ func TestASleepingClientLaterSeesEveryTransition(t *testing.T) {
 	inMemory(t, func(t *testing.T, p *puppet, s *session.Session, handler http.Handler) {
 		sleeper := follow(t, handler, "sync=1")
 		defer sleeper.leave()
+		synctest.Wait() // until it is connected
 		want := []string{"stable"}
 		for range 200 {
 			_, err := s.Submit(context.Background(), session.Submission{Text: "go"})

@@ -3,18 +3,15 @@
 package conversation
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
-	"log/slog"
 	"net/http"
-	"reflect"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/api/wire"
+	"github.com/agentapi/agentapi/internal/cost"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/shell"
 	"github.com/agentapi/agentapi/internal/store"
@@ -31,6 +28,8 @@ type Deps struct {
 	WorkspaceURL string
 	// Shells is nil if sessions get no shell.
 	Shells *shell.Set
+	// Prices is nil for the built-in ones.
+	Prices *cost.Prices
 }
 
 type routes struct {
@@ -51,6 +50,7 @@ func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Uploads"}.uploads()
 	routes{deps, api, "Files"}.files()
 	routes{deps, api, "Checkpoints"}.checkpoints()
+	routes{deps, api, "History"}.history()
 	routes{deps, api, "Terminal"}.terminal()
 	routes{deps, api, "Status"}.status()
 }
@@ -64,12 +64,7 @@ func WithSession(r *http.Request, s *session.Session) *http.Request {
 
 // operation describes a route given as "METHOD /path".
 func (r routes) operation(route, id, summary string) huma.Operation {
-	method, path, _ := strings.Cut(route, " ")
-	return huma.Operation{
-		Method: method, Path: path, OperationID: id, Summary: summary, Tags: []string{r.tag},
-		// The server's own read timeout applies.
-		BodyReadTimeout: -1, MaxBodyBytes: 1 << 20,
-	}
+	return wire.Operation(r.tag, route, id, summary)
 }
 
 // serve registers a handler that works on the request's session.
@@ -111,41 +106,10 @@ func command[In any](r routes, op huma.Operation, handler func(context.Context, 
 
 // list is serve for a reply {field: [...]} of any length, which is written as it is read.
 func list[In, T any](r routes, op huma.Operation, field string, source func(*session.Session, *In) iter.Seq2[T, error]) {
-	element := r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[T](), true, "")
-	op.Responses = success("application/json", &huma.Schema{
-		Type: huma.TypeObject, Required: []string{field},
-		Properties: map[string]*huma.Schema{field: {Type: huma.TypeArray, Items: element}},
-	})
+	op.Responses = wire.ListResponses[T](r.api, field)
 	serve(r, op, func(_ context.Context, s *session.Session, in *In) (*huma.StreamResponse, error) {
-		return &huma.StreamResponse{Body: func(ctx huma.Context) {
-			ctx.SetHeader("Content-Type", "application/json")
-			if err := writeList(bufio.NewWriter(ctx.BodyWriter()), field, source(s, in)); err != nil {
-				slog.Debug("a reply was cut short", "path", op.Path, "error", err)
-				panic(http.ErrAbortHandler) // so that no client takes a part for the whole
-			}
-		}}, nil
+		return wire.List(field, source(s, in)), nil
 	})
-}
-
-func writeList[T any](w *bufio.Writer, field string, elements iter.Seq2[T, error]) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_, _ = w.WriteString(`{"` + field + `":[`) // a bufio.Writer reports its first error again at Flush
-	separator := ""
-	for element, err := range elements {
-		if errors.Is(err, store.ErrNewEpoch) {
-			break // the rest was cleared meanwhile
-		} else if err != nil {
-			return err
-		}
-		_, _ = w.WriteString(separator)
-		separator = ","
-		if err := encoder.Encode(element); err != nil {
-			return err
-		}
-	}
-	_, _ = w.WriteString("]}\n")
-	return w.Flush()
 }
 
 // scan renders the session's records of one kind from a number on, leaving out those that render
@@ -165,39 +129,14 @@ func scan[T any](s *session.Session, kind store.Kind, from int64, render func(st
 	}
 }
 
-func success(contentType string, schema *huma.Schema) map[string]*huma.Response {
-	return map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{contentType: {Schema: schema}}}}
-}
-
 // Tolerant lets a request body carry the "$schema" key that some clients add.
 type Tolerant struct {
 	Schema string `json:"$schema,omitempty" hidden:"true"`
-}
-
-var statusOf = []struct {
-	kind   error
-	status int
-}{
-	{session.ErrInvalid, http.StatusBadRequest},
-	{store.ErrBadName, http.StatusBadRequest},
-	{session.ErrNotFound, http.StatusNotFound},
-	{session.ErrConflict, http.StatusConflict},
-	{shell.ErrNotRunning, http.StatusConflict},
-	{session.ErrKeyReused, http.StatusUnprocessableEntity},
-	{session.ErrQueueFull, http.StatusTooManyRequests},
-	{session.ErrStorage, http.StatusInsufficientStorage},
-	{session.ErrClosed, http.StatusServiceUnavailable},
-	{context.Canceled, http.StatusServiceUnavailable},
 }
 
 func problem(err error) error {
 	if _, ready := errors.AsType[huma.StatusError](err); ready || err == nil {
 		return err
 	}
-	for _, s := range statusOf {
-		if errors.Is(err, s.kind) {
-			return huma.NewError(s.status, err.Error())
-		}
-	}
-	return huma.Error500InternalServerError(err.Error())
+	return huma.NewError(wire.StatusOf(err), err.Error())
 }

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/store"
 )
 
 const (
-	heartbeatEvery = 15 * time.Second
 	// A stream of whole messages sends a growing one at this many bytes a second, once an update
 	// is over unpacedBytes. Any other change goes out at once.
 	pacedRate    = 256 << 10
@@ -32,7 +32,7 @@ type stream struct {
 }
 
 func (st *stream) run(ctx context.Context, since store.Cursor) error {
-	beat := time.NewTicker(heartbeatEvery)
+	beat := time.NewTicker(wire.HeartbeatEvery)
 	defer beat.Stop()
 	for {
 		cursor, err := st.replay(since)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/session"
 )
@@ -48,18 +49,18 @@ func (d Deps) hasShell(s *session.Session) bool { return d.Shells != nil && !s.H
 
 func (r routes) terminal() {
 	op := r.operation("GET /internal/screen", "streamScreen", "Follow the agent's own terminal")
-	op.Responses = r.frameResponses(eventType{name: "screen", payload: Screen{}})
+	op.Responses = wire.StreamResponses(r.api, wire.Frame{Name: "screen", Data: Screen{}})
 	serve(r, op, func(ctx context.Context, s *session.Session, _ *struct{}) (*huma.StreamResponse, error) {
 		if _, err := s.Terminal(ctx); errors.Is(err, session.ErrInvalid) {
 			return nil, err
 		}
-		return streaming(func(out *server.Stream) error { return followScreen(ctx, s, out) }), nil
+		return wire.Stream(func(out *server.Stream) error { return followScreen(ctx, s, out) }), nil
 	})
 
 	op = r.operation("GET /terminal", "streamShell", "Follow the shared shell, and start it if it does not run")
-	op.Responses = r.frameResponses(eventType{name: "output", payload: ShellOutput{}}, eventType{name: "exit", payload: ShellExit{}})
+	op.Responses = wire.StreamResponses(r.api, wire.Frame{Name: "output", Data: ShellOutput{}}, wire.Frame{Name: "exit", Data: ShellExit{}})
 	serve(r, op, func(ctx context.Context, s *session.Session, _ *struct{}) (*huma.StreamResponse, error) {
-		return streaming(func(out *server.Stream) error {
+		return wire.Stream(func(out *server.Stream) error {
 			if reason := r.followShell(ctx, s, out); reason != "" {
 				out.Event(0, "exit", ShellExit{reason})
 			}
@@ -83,28 +84,6 @@ func (r routes) terminal() {
 		})
 }
 
-// waitQuietly flushes, then waits for one of two channels. Its keep-alives are comments, since
-// coder/agentapi's attach takes any event for a screen.
-func waitQuietly(ctx context.Context, out *server.Stream, one, other <-chan struct{}) error {
-	beat := time.NewTicker(heartbeatEvery)
-	defer beat.Stop()
-	for {
-		if err := out.Flush(); err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-one:
-			return nil
-		case <-other:
-			return nil
-		case <-beat.C:
-			out.Comment("keep-alive")
-		}
-	}
-}
-
 // followScreen follows the agent through its restarts, each of which changes the log.
 func followScreen(ctx context.Context, s *session.Session, out *server.Stream) error {
 	var shown *string
@@ -122,7 +101,7 @@ func followScreen(ctx context.Context, s *session.Session, out *server.Stream) e
 			return err
 		}
 		next := time.Now().Add(screenInterval)
-		if err := waitQuietly(ctx, out, redrawn, s.Log().Reshaped(head)); err != nil {
+		if err := wire.WaitQuietly(ctx, out, redrawn, s.Log().Reshaped(head)); err != nil {
 			return err
 		}
 		time.Sleep(time.Until(next))
@@ -148,7 +127,7 @@ func (r routes) followShell(ctx context.Context, s *session.Session, out *server
 		if offset = end; len(output) > 0 {
 			out.Event(0, "output", ShellOutput{output})
 		}
-		if reason != "" || waitQuietly(ctx, out, more, shell.Ended()) != nil {
+		if reason != "" || wire.WaitQuietly(ctx, out, more, shell.Ended()) != nil {
 			return reason
 		}
 	}

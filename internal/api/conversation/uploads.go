@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/store"
 )
@@ -65,7 +66,7 @@ func (r routes) uploads() {
 	}}
 
 	image := r.operation("GET /uploads/{checksum}/{name}", "getUpload", "Get an uploaded image")
-	image.Responses = success("image/*", binary)
+	image.Responses = wire.Success("image/*", binary)
 	serve(r, image, func(_ context.Context, s *session.Session, in *imageInput) (*imageOutput, error) {
 		data, err := s.Uploads().Read(in.Checksum, in.Name)
 		// Judged by content, so that nothing served from our origin can be a page or a script.
