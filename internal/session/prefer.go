@@ -30,6 +30,10 @@ func (s *Session) Prefer(ctx context.Context, change func(*Preferences)) (live b
 			}
 		}
 		if after.Model != before.Model {
+			if !s.capabilities.Settings {
+				reply(false, s.cannot("be given a model"))
+				return
+			}
 			after.DefaultModel = after.Model == ""
 		}
 		later := func() {

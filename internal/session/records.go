@@ -176,6 +176,11 @@ type Status struct {
 	Usage           agent.Usage        `json:"usage,omitzero"`
 	Limit           *LimitStop         `json:"limit,omitempty"`
 	Login           *LoginRequired     `json:"login,omitempty"`
+	// StartFailure is why the agent's latest start failed, if it did.
+	StartFailure string `json:"start_failure,omitempty"`
+	// Unprompted is set during a turn that has no task, and UnpromptedOutcome once that is over.
+	Unprompted        bool    `json:"unprompted,omitempty"`
+	UnpromptedOutcome Outcome `json:"unprompted_outcome,omitempty"`
 }
 
 // Lifecycle is the state of the agent's process.

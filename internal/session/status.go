@@ -26,7 +26,8 @@ func (s *Session) recordStatus() {
 		Login:          s.login,
 		Dialog:         s.dialog(),
 	}
-	status.Wait = s.wait
+	status.Wait, status.StartFailure = s.wait, s.lastFailure
+	status.Unprompted, status.UnpromptedOutcome = s.turn != nil && s.turn.task == nil, s.unpromptedOutcome
 	if status.Lifecycle == Parked {
 		status.Settings = s.settings.With(s.launchSettings())
 	}

@@ -131,6 +131,9 @@ func (s *Session) submit(m Submission, key string, value receipt, reply func(Acc
 	default:
 		s.enqueue(r, len(s.queue))
 	}
+	if s.gate != nil || m.OnlyIfIdle {
+		s.lastFailure = "" // if the agent still cannot start, that is news to the sender
+	}
 	if s.gate != nil && s.login != nil && s.idle() {
 		s.stop(exitGrace) // a new agent reads the login again
 	}

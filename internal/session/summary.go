@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/store"
 	"github.com/agentapi/agentapi/internal/workspace"
 )
 
@@ -45,6 +46,22 @@ type Summary struct {
 
 // Summary is the session's latest summary.
 func (s *Session) Summary() *Summary { return s.summary.Load() }
+
+// Settled gives the summary, and the place in the log that it describes. Summary alone can be a
+// moment behind what a reader of the log has seen.
+func (s *Session) Settled() (summary *Summary, head store.Cursor) {
+	read := func() {
+		summary = s.Summary()
+		head, _ = s.log.Head()
+	}
+	if err := s.do(context.Background(), func() error {
+		s.answers = append(s.answers, read)
+		return nil
+	}); err != nil {
+		read() // the session is closing
+	}
+	return summary, head
+}
 
 // Working says whether the session has a task that runs or waits, or work of the agent's own.
 func (s *Summary) Working() bool { return s.Queued > 0 || s.Status.Lifecycle == Running }

@@ -32,6 +32,8 @@ type transcript struct {
 	modelAnswered bool
 	// conversation counts the times that the conversation was cleared.
 	conversation int
+	// unpromptedOutcome is how the latest turn ended, if it had no task.
+	unpromptedOutcome Outcome
 }
 
 type openItem struct {

@@ -37,7 +37,7 @@ func (t *turn) key() string {
 
 func (s *Session) beginTurn(task *held[Task]) {
 	s.turn = &turn{task: task, sent: task == nil, steers: map[string]*held[receipt]{}}
-	s.lastTask = task
+	s.lastTask, s.unpromptedOutcome = task, ""
 	s.state.Turn++
 }
 
@@ -134,6 +134,8 @@ func (s *Session) endTurn(end agent.TurnEnded) {
 	if t.task != nil {
 		t.task.value.Bookmark = end.Bookmark
 		s.snapshotAfter(t, func() { s.closeTask(t.task, outcome, reason) })
+	} else {
+		s.unpromptedOutcome = outcome
 	}
 	if s.closing && s.run != nil {
 		s.stop(exitGrace)
