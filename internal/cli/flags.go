@@ -36,6 +36,7 @@ type serverFlags struct {
 	initialPrompt string
 	stateDB       string
 	pidFile       string
+	pricesFile    string
 	autoContinue  bool
 	updateAgent   bool
 	acp           bool
@@ -79,6 +80,7 @@ func serverCommand() *cobra.Command {
 	f.StringVar(&o.stateDB, "state-db", "", "SQLite file that keeps the conversation across restarts (default with no command: in your state directory)")
 	f.BoolVar(&o.autoContinue, "auto-continue", false, "go on with a task once the usage limit that stopped it resets")
 	f.BoolVar(&o.updateAgent, "update-agent", false, "have the agent update itself when the conversation is cleared")
+	f.StringVar(&o.pricesFile, "prices", "", "JSON file of models' prices, which add to the built-in ones or replace them")
 
 	f.BoolVar(&o.checkpoints, "checkpoints", true, "in a git repository, take a snapshot around each task, for its diff and for rewind")
 	f.IntVar(&o.maxRunning, "max-running", 0, "with no command: how many sessions may work at once (default: no limit)")

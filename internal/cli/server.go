@@ -17,6 +17,7 @@ import (
 	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/api"
 	"github.com/agentapi/agentapi/internal/api/conversation"
+	"github.com/agentapi/agentapi/internal/cost"
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/shell"
@@ -36,6 +37,10 @@ func printOpenAPI(out io.Writer) error {
 // runServer checks all that it can before it starts an agent, and serves until a signal.
 func runServer(o serverFlags, argv []string) (err error) {
 	o.env = catalog.Environ(os.Environ())
+	prices, err := cost.Load(o.pricesFile)
+	if err != nil {
+		return fmt.Errorf("--prices: %w", err)
+	}
 	var latePrompt <-chan pipedPrompt
 	open := o.openHost
 	if len(argv) > 0 {
@@ -74,6 +79,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 
 	deps := conversation.Deps{
 		Sessions: sessions, Version: Version, ServerID: uuid.NewString(), Port: listener.Port(), WorkspaceURL: workspaceURL(),
+		Prices: prices,
 	}
 	if o.shell {
 		deps.Shells = shell.NewSet(o.env)

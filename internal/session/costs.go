@@ -19,6 +19,21 @@ func (s *Session) Calls(ctx context.Context) ([]agent.Call, error) {
 	return ofConversation(ctx, s, s.config.Archive.Calls)
 }
 
+// Conversations are all that the agent has stored for the session's directory, latest first.
+func (s *Session) Conversations(ctx context.Context) ([]agent.Conversation, error) {
+	if s.config.Archive == nil {
+		return nil, s.cannot("list its earlier conversations")
+	}
+	return s.config.Archive.Conversations(ctx, s.config.Dir)
+}
+
+// SubagentSteps is the transcript of one of Subagents.
+func (s *Session) SubagentSteps(ctx context.Context, subagent string) ([]agent.Moment, error) {
+	return ofConversation(ctx, s, func(ctx context.Context, dir, id string) ([]agent.Moment, error) {
+		return collect(s.config.Archive.Transcript(ctx, dir, id, subagent))
+	})
+}
+
 // Subagents are those of the conversation that the session has now, in the order of their start.
 func (s *Session) Subagents(ctx context.Context) ([]agent.Subagent, error) {
 	if s.config.Archive == nil {

@@ -2,12 +2,16 @@ package conversation
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"iter"
 	"math"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/store"
 )
@@ -84,6 +88,11 @@ func (v *richView) render(r store.Record) (*RichMessage, error) {
 
 func (m *RichMessage) add(r store.Record) error {
 	item, err := session.Decode[session.Item](r)
+	m.addItem(r, item)
+	return err
+}
+
+func (m *RichMessage) addItem(r store.Record, item session.Item) {
 	if m.first == 0 {
 		m.first, m.Timestamp, m.TaskID = r.Num, item.Time, item.TaskID
 	}
@@ -95,7 +104,7 @@ func (m *RichMessage) add(r store.Record) error {
 	switch item.Kind {
 	case agent.ItemUsage:
 		m.StopReason, m.Usage = item.StopReason, item.Tokens
-		return err
+		return
 	case agent.ItemThinking:
 		block.Text, block.Thinking = "", r.Text
 	case agent.ItemToolCall:
@@ -105,23 +114,24 @@ func (m *RichMessage) add(r store.Record) error {
 	case agent.ItemText, agent.ItemSystem:
 	}
 	m.Content = append(m.Content, block)
-	return err
 }
 
 // TimelineEvent is a finished piece of the conversation.
 type TimelineEvent struct {
-	ID             int64           `json:"id" doc:"From 1, and never used again, even after a clear."`
-	Kind           agent.ItemKind  `json:"kind" enum:"system,text,thinking,tool_call,tool_result"`
-	Time           time.Time       `json:"time"`
-	Role           string          `json:"role" enum:"assistant,user,system"`
-	Content        string          `json:"content,omitempty"`
-	ToolName       string          `json:"tool_name,omitempty"`
-	ToolInput      json.RawMessage `json:"tool_input,omitempty"`
-	ToolUseID      string          `json:"tool_use_id,omitempty"`
-	SourceID       string          `json:"source_id" doc:"The message_id of its rich message."`
-	AgentSessionID string          `json:"agent_session_id,omitempty"`
-	SessionID      string          `json:"session_id,omitempty" doc:"The same as agent_session_id."`
-	Truncated      bool            `json:"truncated,omitempty"`
+	ID              int64           `json:"id" doc:"From 1, and never used again, even after a clear."`
+	Kind            agent.ItemKind  `json:"kind" enum:"system,text,thinking,tool_call,tool_result"`
+	Time            time.Time       `json:"time"`
+	Role            string          `json:"role" enum:"assistant,user,system"`
+	Content         string          `json:"content,omitempty"`
+	ToolName        string          `json:"tool_name,omitempty"`
+	ToolInput       json.RawMessage `json:"tool_input,omitempty"`
+	ToolUseID       string          `json:"tool_use_id,omitempty"`
+	SourceID        string          `json:"source_id" doc:"The message_id of its rich message."`
+	AgentSessionID  string          `json:"agent_session_id,omitempty"`
+	SessionID       string          `json:"session_id,omitempty" doc:"The same as agent_session_id."`
+	Truncated       bool            `json:"truncated,omitempty"`
+	SubagentID      string          `json:"subagent_id,omitempty"`
+	ParentToolUseID string          `json:"parent_tool_use_id,omitempty" doc:"The call that started the subagent."`
 }
 
 func renderTimeline(log *store.Log, r store.Record) (*TimelineEvent, error) {
@@ -134,16 +144,21 @@ func renderTimeline(log *store.Log, r store.Record) (*TimelineEvent, error) {
 		return nil, err
 	}
 	item, err := session.Decode[session.Item](record)
+	return renderStep(r.Num, record, item), err
+}
+
+func renderStep(id int64, record store.Record, item session.Item) *TimelineEvent {
 	return &TimelineEvent{
-		ID: r.Num, Kind: item.Kind, Time: item.Time, Role: roleOf(item), Content: record.Text,
+		ID: id, Kind: item.Kind, Time: item.Time, Role: roleOf(item), Content: record.Text,
 		ToolName: item.ToolName, ToolInput: item.ToolInput, ToolUseID: item.ToolUseID, SourceID: record.Key,
 		AgentSessionID: item.AgentSessionID, SessionID: item.AgentSessionID, Truncated: item.Truncated,
-	}, err
+	}
 }
 
 type timelineInput struct {
-	SinceID int64          `query:"since_id" default:"-1" doc:"Only the events after this one."`
-	Kind    agent.ItemKind `query:"kind" enum:"system,text,thinking,tool_call,tool_result"`
+	SinceID   int64          `query:"since_id" default:"-1" doc:"Only the events after this one."`
+	Kind      agent.ItemKind `query:"kind" enum:"system,text,thinking,tool_call,tool_result"`
+	Subagents bool           `query:"subagents" doc:"Add the subagents' steps at the end. They are numbered on from the last event, anew each time."`
 }
 
 func (r routes) details() {
@@ -161,14 +176,19 @@ func (r routes) details() {
 
 	list(r, r.operation("GET /links", "listLinks", "List the addresses that the conversation mentions"), "links", links)
 
-	list(r, r.operation("GET /timeline", "listTimeline", "List the finished steps in the order that they happened"), "events",
-		func(s *session.Session, in *timelineInput) iter.Seq2[*TimelineEvent, error] {
-			return scan(s, store.KindTimeline, min(in.SinceID, math.MaxInt64-1)+1, func(r store.Record) (*TimelineEvent, error) {
-				event, err := renderTimeline(s.Log(), r)
-				if event == nil || in.Kind != "" && event.Kind != in.Kind {
-					return nil, err
-				}
-				return event, err
-			})
+	timeline := r.operation("GET /timeline", "listTimeline", "List the finished steps in the order that they happened")
+	timeline.Responses = wire.ListResponses[*TimelineEvent](r.api, "events")
+	serve(r, timeline, func(ctx context.Context, s *session.Session, in *timelineInput) (*huma.StreamResponse, error) {
+		events := scan(s, store.KindTimeline, min(in.SinceID, math.MaxInt64-1)+1, func(r store.Record) (*TimelineEvent, error) {
+			event, err := renderTimeline(s.Log(), r)
+			if event == nil || in.Kind != "" && event.Kind != in.Kind {
+				return nil, err
+			}
+			return event, err
 		})
+		if in.Subagents && s.Archive() != nil {
+			events = withSubagents(ctx, s, in, events)
+		}
+		return wire.List("events", events), nil
+	})
 }
