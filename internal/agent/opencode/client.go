@@ -46,7 +46,7 @@ func (c client) call(ctx context.Context, method, path string, body any) (reply,
 
 func readReply(response *http.Response) (reply, error) {
 	body, err := io.ReadAll(io.LimitReader(response.Body, proc.MaxLine))
-	return reply{response.StatusCode, body}, errors.Join(err, response.Body.Close())
+	return reply{response.StatusCode, body, response.Header.Get("X-Next-Cursor")}, errors.Join(err, response.Body.Close())
 }
 
 // checkLocked makes sure that the password has reached the server.

@@ -44,6 +44,7 @@ func New(config agent.Config) (agent.Driver, error) {
 func (driver) Capabilities() agent.Capabilities {
 	return agent.Capabilities{
 		Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Images: true, Approvals: true, Tools: true,
+		Documents: true, Fork: true,
 	}
 }
 
@@ -59,7 +60,10 @@ func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, err
 		return nil, fmt.Errorf("OpenCode's server takes the directory %s for %s: use one with no %%XX in its path", dir, decoded)
 	}
 	password := agent.NewPassword()
-	known := setup{command: d.command, resume: launch.Resume, chosen: launch.Settings, readPlan: readPlan}
+	known := setup{
+		command: d.command, resume: launch.Resume, fork: launch.Fork, defaultModel: launch.Options.DefaultModel,
+		chosen: launch.Settings, readPlan: readPlan,
+	}
 	return start(ctx, launch.Spec(d.command.argv, serverEnv(password)...), password, known, launch.Emit)
 }
 

@@ -26,6 +26,7 @@ func (t *translator) handshake(done func(error)) {
 		load("/path", &t.place), load("/agent", &t.agents), load("/config", &t.config), load("/config/providers", &t.catalog),
 		func(next func(error)) { next(t.checkOffer()) },
 		t.reopen,
+		t.forgetModel,
 		func(next func(error)) { next(t.checkModel()) },
 		t.create,
 		func(next func(error)) { t.guard(t.chosen.Mode, next) },
@@ -69,7 +70,7 @@ func (t *translator) checkOffer() error {
 func (t *translator) checkModel() error {
 	flags := t.command.settings
 	if id := t.chosen.Model; id != "" && t.model(id) == nil {
-		t.warn("model", fmt.Sprintf("OpenCode no longer offers the model %s, so its default is used.", id))
+		t.warn("model", fmt.Sprintf("OpenCode does not offer the model %s, so its default is used.", id))
 		t.chosen.Model = ""
 	}
 	t.chosen.Model = cmp.Or(t.chosen.Model, flags.Model)
@@ -117,28 +118,68 @@ func (t *translator) reopen(next func(error)) {
 			// Its tools would run there, and its events would not reach us.
 			next(fmt.Errorf("%w: it belongs to the directory %s", agent.ErrSessionGone, session.Directory))
 		default:
+			t.lastModel = modelID(session.Model.ProviderID, session.Model.ID)
+			if t.fork != nil {
+				next(nil)
+				return
+			}
 			t.used, t.resumable = true, true
 			next(t.adopt(session))
 		}
 	})
 }
 
-func (t *translator) create(next func(error)) {
-	if t.resume != "" {
+// forgetModel replaces the last model with the one that a new session would get. Where the config
+// names none, OpenCode shows its pick only in a stored message, so a throwaway session gets one.
+func (t *translator) forgetModel(next func(error)) {
+	if !t.defaultModel || t.resume == "" {
+		next(nil)
+		return
+	}
+	if t.lastModel = ""; cmp.Or(t.inForce().Model, t.command.settings.Model) != "" {
 		next(nil)
 		return
 	}
 	t.call(http.MethodPost, "/session", object{}, func(r reply) {
-		next(cmp.Or(r.err(), t.adopt(agent.Decode[info](r.body))))
+		session := agent.Decode[info](r.body)
+		if err := cmp.Or(r.err(), checkID(session)); err != nil {
+			next(err)
+			return
+		}
+		path := "/session/" + session.ID
+		t.call(http.MethodPost, path+"/message", object{"agent": t.agentName(), "noReply": true, "parts": []object{}}, func(stored reply) {
+			model := agent.Decode[struct{ Info info }](stored.body).Info.Model
+			t.lastModel = modelID(model.ProviderID, model.ModelID)
+			t.call(http.MethodDelete, path, nil, func(reply) { next(stored.err()) })
+		})
 	})
 }
 
-func (t *translator) adopt(session info) error {
+func (t *translator) create(next func(error)) {
+	switch {
+	case t.resume == "":
+		t.call(http.MethodPost, "/session", object{}, func(r reply) {
+			next(cmp.Or(r.err(), t.adopt(agent.Decode[info](r.body))))
+		})
+	case t.fork != nil:
+		t.copySession(next)
+	default:
+		next(nil)
+	}
+}
+
+func checkID(session info) error {
 	if !sessionID.MatchString(session.ID) {
 		return fmt.Errorf("OpenCode gave %q as a session's ID", session.ID)
 	}
+	return nil
+}
+
+func (t *translator) adopt(session info) error {
+	if err := checkID(session); err != nil {
+		return err
+	}
 	t.sessionID, t.sessionRules = session.ID, session.Permission
-	t.lastModel = modelID(session.Model.ProviderID, session.Model.ID)
 	t.identify()
 	t.onTitle(session.Title)
 	return nil
@@ -158,7 +199,7 @@ func (t *translator) announce(next func(error)) {
 	// The last few, since a call that failed has no tokens.
 	t.call(http.MethodGet, t.path("/message?limit=4"), nil, func(r reply) {
 		for _, message := range slices.Backward(agent.Decode[[]struct{ Info info }](r.body)) {
-			if t.reportContext(message.Info) {
+			if t.newest = max(t.newest, message.Info.Time.Created); t.reportContext(message.Info) {
 				break
 			}
 		}

@@ -31,6 +31,9 @@ type shown struct {
 
 func (t *translator) onMessage(m info) {
 	u := t.turn
+	if !u.tidied {
+		u.created[m.ID] = m.Time.Created
+	}
 	switch {
 	case m.ID == "":
 	case m.Role == "user":
@@ -42,7 +45,7 @@ func (t *translator) onMessage(m info) {
 		} else if u.step.info = m; m.completed() {
 			u.halting = false
 			t.closeStep()
-			t.account(m)
+			t.reportContext(m)
 		}
 	case !m.completed():
 		t.closeStep()
@@ -171,18 +174,24 @@ func (t *translator) onTool(call *shown, p part, truncated bool) {
 	t.emit(result)
 }
 
-// account reports the tokens of a step that has ended.
+// account reports a model call when it ends, be it a step, a subagent's or a compaction's.
 func (t *translator) account(m info) {
-	if m.Finish == "" || m.Finish == "error" && m.Tokens == (tokens{}) {
-		return // the model never finished
+	begun, n := t.calling[m.ID], m.Tokens
+	if m.Role != "assistant" || m.ID == "" {
+		return
 	}
-	if n := m.Tokens; t.turn.compacted == nil {
+	if !m.completed() {
+		t.calling[m.ID] = true
+		return
+	}
+	delete(t.calling, m.ID)
+	if finished := m.Finish != "" && m.Finish != "error"; begun && (finished || n != tokens{}) {
 		t.emit(agent.Item{
-			ID: m.ID + " usage", Kind: agent.ItemUsage, Step: m.ID, Done: true, Model: m.ModelID, StopReason: m.Finish,
+			ID: m.ID + " usage", Kind: agent.ItemUsage, Step: m.ID, Done: true,
+			Model: modelID(m.ProviderID, m.ModelID), StopReason: m.Finish, USD: m.Cost,
 			Tokens: &agent.Tokens{Input: n.Input, Output: n.Output + n.Reasoning, CacheRead: n.Cache.Read, CacheWrite: n.Cache.Write},
 		})
 	}
-	t.reportContext(m)
 }
 
 // reportContext says how full the context is after a step, if the step tells.

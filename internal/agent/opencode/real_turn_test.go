@@ -49,7 +49,7 @@ func checkReplyAndTools(t *testing.T, l *lab.Lab, run *agenttest.Run) {
 	equal(t, "thinking", only(t, turn, agent.ItemThinking).Text, "hm")
 	usage := only(t, turn, agent.ItemUsage)
 	equal(t, "tokens", *usage.Tokens, agent.Tokens{Input: scripted.TokensIn, Output: scripted.TokensOut})
-	equal(t, "model and stop", usage.Model+" "+usage.StopReason, "scripted stop")
+	equal(t, "model and stop", usage.Model+" "+usage.StopReason, "lab/scripted stop")
 	equal(t, "context", *run.Current().Usage.Context, agent.ContextUsage{Used: scripted.TokensIn + scripted.TokensOut, Size: 200_000})
 	contains(t, "title", agenttest.Await[agent.Titled](run.Recorder, nil).Title, "<b>")
 
@@ -102,7 +102,7 @@ func checkImagesAndModels(t *testing.T, l *lab.Lab, run *agenttest.Run) {
 		{ID: "lab/scripted", Name: "Scripted", Description: "lab", Efforts: []string{"low", "medium", "high"}},
 	})
 	equal(t, "settings", run.Configure(agent.Settings{Model: "lab/plain"}), agent.Settings{Model: "lab/plain"})
-	equal(t, "model", only(t, run.Ask("[[say blind]]", picture), agent.ItemUsage).Model, "plain")
+	equal(t, "model", only(t, run.Ask("[[say blind]]", picture), agent.ItemUsage).Model, "lab/plain")
 	contains(t, "warnings", notices(run.Recorder), "lab/plain takes no images")
 	run.Configure(agent.Settings{Model: "lab/scripted", Effort: "high"})
 	completed(t, run.Ask("[[say deep]]"), "deep")

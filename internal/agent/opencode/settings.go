@@ -35,7 +35,7 @@ type offer struct {
 				Name         string
 				Limit        struct{ Context int }
 				Variants     map[string]struct{}
-				Capabilities struct{ Input struct{ Image bool } }
+				Capabilities struct{ Input struct{ Image, PDF bool } }
 			}
 		}
 	}
@@ -55,8 +55,8 @@ type agentInfo struct {
 
 type model struct {
 	agent.ModelOption
-	context int
-	images  bool
+	context      int
+	images, pdfs bool
 }
 
 func modelID(provider, model string) string {
@@ -80,7 +80,7 @@ func (o *offer) listModels() {
 			})
 			o.models = append(o.models, model{
 				ModelOption: agent.ModelOption{ID: modelID(provider.ID, id), Name: cmp.Or(m.Name, id), Description: provider.Name, Efforts: efforts},
-				context:     m.Limit.Context, images: m.Capabilities.Input.Image,
+				context:     m.Limit.Context, images: m.Capabilities.Input.Image, pdfs: m.Capabilities.Input.PDF,
 			})
 		}
 	}

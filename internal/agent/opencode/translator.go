@@ -8,12 +8,14 @@ import (
 	"github.com/agentapi/agentapi/internal/agent"
 )
 
-var placeholderTitle = regexp.MustCompile(`^New session - \d{4}-\d\d-\d\dT[\d:.]+Z$`)
+var placeholderTitle = regexp.MustCompile(`^New session - \d{4}-\d\d-\d\dT[\d:.]+Z( \(fork #\d+\))?$`)
 
 // setup is what a translator is told about its run.
 type setup struct {
-	command command
-	resume  string
+	command      command
+	resume       string
+	fork         *agent.Fork
+	defaultModel bool
 	// chosen is what the user chose. The handshake lays it over the command's settings.
 	chosen   agent.Settings
 	readPlan func(path string) (string, error)
@@ -37,6 +39,11 @@ type translator struct {
 	resumable bool
 	warned    agent.Warned // since the last turn ended
 
+	// copiedAt is when the session was forked, and newest when its last message was made.
+	copiedAt, newest int64
+	// calling holds the IDs of the model calls, of any session, that have begun and not ended.
+	calling map[string]bool
+
 	reported agent.Settings
 	// lastModel is the one that the session goes on with if a prompt names none.
 	lastModel    string
@@ -50,7 +57,7 @@ type translator struct {
 }
 
 func newTranslator(s setup, emit func(agent.Event), call caller) *translator {
-	return &translator{setup: s, emit: emit, call: call, warned: agent.Warned{}, requests: map[string]*request{}}
+	return &translator{setup: s, emit: emit, call: call, warned: agent.Warned{}, calling: map[string]bool{}, requests: map[string]*request{}}
 }
 
 func (t *translator) receive(data []byte, truncated bool) {
@@ -63,6 +70,11 @@ func (t *translator) receive(data []byte, truncated bool) {
 	// The server is ours alone, so a request from another session is a subagent's.
 	switch kind := frame.Type; {
 	case t.sessionID == "":
+	case kind == "message.updated":
+		if e.SessionID == t.sessionID && t.turn != nil && e.Info.Time.Created >= t.copiedAt { // a fork replays its messages
+			t.onMessage(e.Info)
+		}
+		t.account(e.Info)
 	case kind == "permission.asked":
 		t.onPermission(e)
 	case kind == "question.asked":
@@ -98,8 +110,6 @@ func (t *translator) onOwn(kind string, e *event) {
 	switch kind {
 	case "session.error":
 		t.turn.onError(e.Error)
-	case "message.updated":
-		t.onMessage(e.Info)
 	case "message.part.updated":
 		t.onPart(e.Part, e.truncated)
 	case "message.part.delta":

@@ -42,7 +42,7 @@ func tryRig(t agenttest.T, known setup, replaced map[string]string) (r *rig, err
 		if c.method == http.MethodPatch && replaced[c.path] == "" {
 			body = agenttest.JSON(c.body)
 		}
-		c.then(reply{http.StatusOK, []byte(body)})
+		c.then(reply{status: http.StatusOK, body: []byte(body)})
 	}
 	return r, err
 }

@@ -2,9 +2,7 @@ package opencode
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -24,6 +22,8 @@ type turn struct {
 	messages []*message
 	// order numbers the user messages, OpenCode's own included, as they are stored.
 	order map[string]int
+	// created holds the times of the messages that the session keeps, by ID.
+	created map[string]int64
 	// held are the steers that wait until the prompt is stored.
 	held  []func()
 	calls int
@@ -51,7 +51,9 @@ type message struct {
 	read, nudged bool
 }
 
-func newTurn(promptID string) *turn { return &turn{promptID: promptID, order: map[string]int{}} }
+func newTurn(promptID string) *turn {
+	return &turn{promptID: promptID, order: map[string]int{}, created: map[string]int64{}}
+}
 
 func (u *turn) stored(m *message) bool { return m == nil || u.order[m.id] > 0 }
 
@@ -140,14 +142,7 @@ func (t *translator) compose(prompt agent.Prompt) (*message, object) {
 	if prompt.Text != "" {
 		parts = append(parts, object{"type": "text", "text": prompt.Text})
 	}
-	for _, image := range prompt.Images {
-		data := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
-		parts = append(parts, object{"type": "file", "mime": image.MediaType, "url": data})
-	}
-	if model := t.model(t.inForce().Model); len(prompt.Images) > 0 && model != nil && !model.images {
-		t.warn("images", fmt.Sprintf("The model %s takes no images, so OpenCode leaves them out.", model.ID))
-	}
-	return m, t.envelope(m, parts)
+	return m, t.envelope(m, append(parts, t.attachments(prompt)...))
 }
 
 func (t *translator) envelope(m *message, parts []object) object {
@@ -306,6 +301,10 @@ func (t *translator) settle() {
 		}
 	}
 	t.closeStep()
+	for _, created := range u.created {
+		t.newest = max(t.newest, created)
+	}
+	end.Bookmark = bookmark(t.newest)
 	t.turn = nil
 	clear(t.warned)
 	switch {
@@ -340,5 +339,6 @@ func (t *translator) tidy(end agent.TurnEnded) {
 	}
 	for _, id := range ids {
 		t.track(http.MethodDelete, t.path("/message/"+url.PathEscape(id)), nil, func(reply) {})
+		delete(u.created, id)
 	}
 }

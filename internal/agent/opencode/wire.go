@@ -20,6 +20,8 @@ type object = map[string]any
 type reply struct {
 	status int
 	body   []byte
+	// cursor leads to the page before this one.
+	cursor string
 }
 
 func (r reply) err() error {
@@ -109,8 +111,10 @@ type info struct {
 	Summary any      `json:"summary"`
 	Finish  string   `json:"finish"`
 	Tokens  tokens   `json:"tokens"`
+	Cost    *float64 `json:"cost"`
 	Error   *problem `json:"error"`
 	Time    struct {
+		Created   int64   `json:"created"`
 		Completed float64 `json:"completed"`
 	} `json:"time"`
 }
