@@ -99,7 +99,7 @@ func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, er
 		return nil, err
 	}
 	known := setup{
-		profile: d.profile, dir: dir, resume: launch.Resume, wanted: launch.Settings,
+		profile: d.profile, dir: dir, resume: launch.Resume, wanted: launch.Settings, defaultModel: launch.Options.DefaultModel,
 		neverAsks: d.neverAsks(launch.Env) != "", program: d.shownProgram(),
 	}
 	spec := launch.Spec(d.argv)

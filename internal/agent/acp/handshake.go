@@ -21,6 +21,8 @@ type greeting struct {
 		} `json:"promptCapabilities"`
 		Session struct {
 			Resume json.RawMessage `json:"resume"`
+			Close  json.RawMessage `json:"close"`
+			Delete json.RawMessage `json:"delete"`
 			List   json.RawMessage `json:"list"`
 		} `json:"sessionCapabilities"`
 	} `json:"agentCapabilities"`
@@ -53,8 +55,37 @@ func (t *translator) Handshake(done func(error)) {
 		case t.greeting.Version != protocolVersion:
 			done(fmt.Errorf("the agent speaks version %d of ACP, and agentapi speaks version %d", t.greeting.Version, protocolVersion))
 		default:
-			agent.InOrder(done, t.open, t.applyWanted, t.announce)
+			agent.InOrder(done, t.findDefaultModel, t.open, t.applyWanted, t.announce)
 		}
+	})
+}
+
+// findDefaultModel opens a throwaway session, since only that shows the model that a new one gets.
+func (t *translator) findDefaultModel(done func(error)) {
+	if !t.defaultModel || t.resume == "" || t.wanted.Model != "" {
+		done(nil)
+		return
+	}
+	t.sessionID = t.resume // so that the other session's updates are passed over
+	t.peer.Call("session/new", object{"cwd": t.dir, "mcpServers": []object{}}, func(result json.RawMessage, err *jsonrpc.Error) {
+		if err != nil {
+			done(t.failureOf(err))
+			return
+		}
+		state, fresh := agent.Decode[sessionState](result), config{}
+		fresh.open(state, t.profile)
+		t.wanted.Model = fresh.model().Current
+		end := func(method string, offer json.RawMessage) agent.Step {
+			return func(next func(error)) {
+				if !present(offer) {
+					next(nil)
+					return
+				}
+				t.peer.Call(method, object{"sessionId": state.SessionID}, func(json.RawMessage, *jsonrpc.Error) { next(nil) })
+			}
+		}
+		offered := t.greeting.Capabilities.Session
+		agent.InOrder(done, end("session/close", offered.Close), end("session/delete", offered.Delete))
 	})
 }
 

@@ -21,6 +21,8 @@ type setup struct {
 	resume    string
 	wanted    agent.Settings
 	neverAsks bool
+	// defaultModel: a resumed conversation is not to go on with its last model.
+	defaultModel bool
 	// program starts the command that logs in.
 	program string
 	// password is that of a server which the agent opens, if it does.

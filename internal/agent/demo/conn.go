@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -81,7 +82,8 @@ func (c *conn) nextOrEnd(t *turn) (steer agent.Prompt, more bool) {
 		steer, c.steers = c.steers[0], c.steers[1:]
 		return steer, true
 	}
-	end := agent.TurnEnded{PromptID: t.id, Cancelled: t.stopped()}
+	// The size of the conversation is all that the demo remembers of it.
+	end := agent.TurnEnded{PromptID: t.id, Cancelled: t.stopped(), Bookmark: strconv.Itoa(c.history)}
 	if !end.Cancelled {
 		end.Failure = t.failure
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -41,24 +42,43 @@ func New(config agent.Config) (agent.Driver, error) {
 }
 
 func (driver) Capabilities() agent.Capabilities {
-	return agent.Capabilities{Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Images: true, Approvals: true, Tools: true}
+	return agent.Capabilities{
+		Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Images: true, Approvals: true, Tools: true,
+		Documents: true, Fork: true,
+	}
 }
 
 func (driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// The effort is not checked: it may have been chosen for an earlier model.
-	if err := choices.Check(defaults, agent.Settings{Mode: launch.Settings.Mode, Model: launch.Settings.Model}); err != nil {
+	c := &conn{emit: launch.Emit, id: idPrefix + rand.Text(), settings: defaults.With(agent.Settings{Mode: launch.Settings.Mode}), trusted: map[string]bool{}}
+	if err := choices.Check(defaults, c.settings); err != nil {
 		return nil, err
 	}
-	c := &conn{emit: launch.Emit, id: idPrefix + rand.Text(), settings: fitEffort(defaults.With(launch.Settings)), trusted: map[string]bool{}}
 	if launch.Resume != "" {
 		if !strings.HasPrefix(launch.Resume, idPrefix) {
 			return nil, agent.ErrSessionGone
 		}
-		c.id, c.begun, c.history = launch.Resume, true, resumedTokens
+		c.begun, c.history = true, resumedTokens
+		if launch.Fork == nil {
+			c.id = launch.Resume
+		} else if after := launch.Fork.After; after != "" {
+			tokens, err := strconv.Atoi(after)
+			if err != nil {
+				return nil, fmt.Errorf("the conversation has no turn with the bookmark %s", after)
+			}
+			c.history = tokens
+		}
 	}
+	for _, change := range []agent.Settings{{Model: launch.Settings.Model}, {Effort: launch.Settings.Effort}} {
+		if err := choices.Check(c.settings, change); err != nil {
+			c.emit(agent.Notice{Level: agent.LevelWarning, Message: fmt.Sprintf("%sThe demo runs without one of the chosen settings: %v.", label, err)})
+		} else {
+			c.settings = c.settings.With(change)
+		}
+	}
+	c.settings = fitEffort(c.settings)
 	c.emit(agent.Identified{ID: c.id, Resumable: c.begun})
 	c.emit(agent.SettingsChanged{Settings: c.settings, Choices: &choices})
 	c.reportContext()

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/agent/agenttest"
 )
 
 func TestBadConfigsAndLaunchesAreRefused(t *testing.T) {
@@ -27,9 +28,28 @@ func TestBadConfigsAndLaunchesAreRefused(t *testing.T) {
 	if _, err := (driver{}).Start(t.Context(), agent.Launch{Resume: "other"}); !errors.Is(err, agent.ErrSessionGone) {
 		t.Errorf("resuming a stranger: %v", err)
 	}
-	if _, err := (driver{}).Start(t.Context(), agent.Launch{Settings: agent.Settings{Model: "other"}}); err == nil {
-		t.Error("started with an unknown model")
-	}
+}
+
+func TestUnknownSettingsAreWarnedOf(t *testing.T) {
+	simulate(t, agent.Launch{Settings: agent.Settings{Model: "other", Effort: "extreme"}}, func(r *run) {
+		agenttest.Equal(r, "settings", r.events.Current().Settings, fitEffort(defaults))
+		agenttest.Equal(r, "warnings", len(all[agent.Notice](r)), 2)
+	})
+}
+
+func TestFork(t *testing.T) {
+	var source agenttest.Current
+	var after string
+	simulate(t, agent.Launch{}, func(r *run) {
+		r.send("hi")
+		source, after = r.events.Current(), last[agent.TurnEnded](r).Bookmark
+		r.send("more")
+	})
+	simulate(t, agent.Launch{Resume: source.Identified.ID, Fork: &agent.Fork{After: after}}, func(r *run) {
+		copied := r.events.Current()
+		agenttest.Equal(r, "context", copied.Usage.Context, source.Usage.Context)
+		agenttest.Equal(r, "new and resumable", copied.Identified.ID != source.Identified.ID && copied.Identified.Resumable, true)
+	})
 }
 
 func TestAPromptIsQuotedAtOnce(t *testing.T) {

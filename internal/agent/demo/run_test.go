@@ -113,7 +113,8 @@ func (r *run) wantReply(parts ...string) {
 
 func (r *run) wantEnd(want agent.TurnEnded) {
 	r.Helper()
-	if got := last[agent.TurnEnded](r); got != want {
+	got := last[agent.TurnEnded](r)
+	if want.Bookmark = got.Bookmark; got != want {
 		r.Errorf("the last turn ended with %+v; want %+v", got, want)
 	}
 }

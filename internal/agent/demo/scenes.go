@@ -45,6 +45,9 @@ func (t *turn) play(prompt agent.Prompt) {
 	if n := len(prompt.Images); n > 0 {
 		sent += fmt.Sprintf(", with %d image(s)", n)
 	}
+	if n := len(prompt.Documents); n > 0 {
+		sent += fmt.Sprintf(", with %d document(s)", n)
+	}
 	t.say("I am the demo agent: I call no model and touch no file. " + sent + ":" + quote(prompt.Text) + menu)
 }
 

@@ -4,6 +4,7 @@
 package pi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/stdio"
+	"github.com/agentapi/agentapi/internal/proc"
 )
 
 // sessionIDs are those that Pi accepts.
@@ -41,7 +43,7 @@ func checkMode(mode agent.Mode) error {
 }
 
 func capabilities(images bool) agent.Capabilities {
-	return agent.Capabilities{Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Tools: true, Images: images}
+	return agent.Capabilities{Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Tools: true, Fork: true, Images: images}
 }
 
 func (driver) Capabilities() agent.Capabilities { return capabilities(true) }
@@ -50,16 +52,65 @@ func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, err
 	if err := checkMode(launch.Settings.Mode); err != nil {
 		return nil, err
 	}
-	id := launch.Resume
-	if id == "" {
-		id = "agentapi-" + strings.ReplaceAll(uuid.NewString(), "-", "")
-	} else if !sessionIDs.MatchString(id) {
-		return nil, fmt.Errorf("%w: %q is not a session ID", agent.ErrSessionGone, id)
+	if launch.Resume != "" {
+		if err := d.prepareResume(ctx, &launch); err != nil {
+			return nil, err
+		}
 	}
-	spec := launch.Spec(slices.Concat(d.command.argv, []string{"--mode", "rpc", "--session-id", id}))
+	spec := d.spec(launch, "--session-id", cmp.Or(launch.Resume, newSessionID()))
 	known := setup{resume: launch.Resume, wanted: launch.Settings, command: d.command}
 	return stdio.Start(ctx, "pi", spec, launch.Emit, func(link stdio.Link) stdio.Protocol {
 		return newTranslator(known, launch.Emit, link)
+	})
+}
+
+func newSessionID() string { return "agentapi-" + strings.ReplaceAll(uuid.NewString(), "-", "") }
+
+func (d driver) spec(launch agent.Launch, args ...string) proc.Spec {
+	return launch.Spec(slices.Concat(d.command.argv, []string{"--mode", "rpc"}, args))
+}
+
+// prepareResume turns a launch with a fork or the default model into a plain one.
+func (d driver) prepareResume(ctx context.Context, launch *agent.Launch) (err error) {
+	if !sessionIDs.MatchString(launch.Resume) {
+		return fmt.Errorf("%w: %q is not a session ID", agent.ErrSessionGone, launch.Resume)
+	}
+	if launch.Options.DefaultModel && launch.Settings.Model == "" {
+		fresh, err := d.probe(ctx, *launch, "--no-session")
+		if err != nil {
+			return err
+		}
+		launch.Settings.Model = fresh.Model.key()
+	}
+	if launch.Fork != nil {
+		launch.Resume, err = d.fork(ctx, *launch)
+	}
+	return err
+}
+
+// probe starts Pi only to learn its state.
+func (d driver) probe(ctx context.Context, launch agent.Launch, args ...string) (state, error) {
+	p, discard := &prober{}, func(agent.Event) {}
+	conn, err := stdio.Start(ctx, "pi", d.spec(launch, args...), discard, func(link stdio.Link) stdio.Protocol {
+		p.translator = newTranslator(setup{command: d.command}, discard, link)
+		return p
+	})
+	if err != nil {
+		return state{}, err
+	}
+	conn.Close(stdio.ExitGrace)
+	return p.state, nil
+}
+
+type prober struct {
+	*translator
+	state state
+}
+
+func (p *prober) Handshake(done func(error)) {
+	p.call(object{"type": "get_state"}, func(f *frame) {
+		p.state = agent.Decode[state](f.Data)
+		done(f.err())
 	})
 }
 

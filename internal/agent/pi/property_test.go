@@ -39,7 +39,7 @@ func (s *simulation) readCommand() bool {
 	}
 	command := s.posted[s.read]
 	s.read++
-	data := object{"isStreaming": s.active, "steering": s.waiting}
+	data := object{"isStreaming": s.active, "steering": s.waiting, "sessionId": "s", "userMessages": 1, "leafId": "leaf"}
 	switch command.Type {
 	case "prompt":
 		s.preflight = append(s.preflight, command)

@@ -41,9 +41,9 @@ func (m model) levels() []string {
 
 // state is the response to get_state.
 type state struct {
-	Model                      model
-	ThinkingLevel, SessionName string
-	IsStreaming                bool
+	Model                                   model
+	ThinkingLevel, SessionName, SessionFile string
+	IsStreaming                             bool
 }
 
 // reported is what the session has been told.
@@ -88,7 +88,7 @@ func (t *translator) restore(then func()) {
 	apply := func(change agent.Settings, then func()) {
 		t.apply(change, func(err error) {
 			if err != nil {
-				t.warn(err.Error(), fmt.Sprintf("Pi runs without a setting that was chosen earlier: %v.", err))
+				t.warn(err.Error(), fmt.Sprintf("Pi runs without one of the chosen settings: %v.", err))
 			}
 			then()
 		})

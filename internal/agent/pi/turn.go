@@ -26,6 +26,10 @@ type turn struct {
 	// held are the prompts that wait for a compaction to end.
 	held []func()
 
+	// marked says that the bookmark has been asked for since Pi last had something to store.
+	marked   bool
+	bookmark string
+
 	interrupted, cancelled bool
 	// answered and failure tell of the last model call. rejected is a prompt that came to nothing,
 	// which no later answer makes up for.
@@ -77,6 +81,7 @@ func (t *translator) await(command object, then func(*frame)) {
 
 func (t *translator) say(p agent.Prompt, behavior string) {
 	turn := t.turn
+	turn.marked = false
 	name, _, _ := strings.Cut(p.Text, " ")
 	isCommand := t.commands[name]
 	if isCommand {
@@ -115,7 +120,7 @@ func (t *translator) onRun() {
 	if t.running {
 		return
 	}
-	t.running, t.turn.answered = true, false
+	t.running, t.turn.answered, t.turn.marked = true, false, false
 	if t.turn.interrupted {
 		t.abort() // the last one came too early to stop this run
 	} else {
@@ -172,7 +177,12 @@ func (t *translator) settle() {
 		})
 		return
 	}
-	end := agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled}
+	if !turn.marked && t.identity.ID != "" {
+		turn.marked = true
+		t.findBookmark()
+		return
+	}
+	end := agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled, Bookmark: turn.bookmark}
 	if t.queued && turn.joined {
 		// It would join the next prompt.
 		t.queued = false
@@ -243,6 +253,7 @@ func (t *translator) onCompactionEnd(f *frame) {
 	if turn == nil {
 		return
 	}
+	turn.marked = false
 	if r := f.Result; r != nil && r.Usage != (tokens{}) {
 		t.count(uuid.NewString(), message{Model: t.model.ID, Usage: r.Usage})
 	}
