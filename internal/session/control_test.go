@@ -71,6 +71,7 @@ func TestMessagesWaitForACompaction(t *testing.T) {
 		wantRefusal(t, b.Compact(ctx), ErrConflict)
 		b.say("one")
 		want(t, b.received)
+		b.pass(time.Minute)
 		b.must(<-compacted)
 		want(t, b.received, "one")
 	})

@@ -24,10 +24,12 @@ var ctx = context.Background()
 
 var everything = agent.Capabilities{Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Fork: true}
 
+// fakes guards every fake agent.
+var fakes sync.Mutex
+
 // fake is an agent that does nothing until the test tells it to. Its fields are for the test to
 // read and set while everything else is blocked.
 type fake struct {
-	mu       sync.Mutex
 	launches []agent.Launch
 	// received are the texts that any run was sent or steered.
 	received []string
@@ -51,8 +53,8 @@ type fakeConn struct {
 func (f *fake) Capabilities() agent.Capabilities { return f.capabilities }
 
 func (f *fake) Start(_ context.Context, launch agent.Launch) (agent.Conn, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	fakes.Lock()
+	defer fakes.Unlock()
 	f.launches = append(f.launches, launch)
 	if len(f.startErrs) > 0 {
 		err := f.startErrs[0]
@@ -69,8 +71,8 @@ func (f *fake) Start(_ context.Context, launch agent.Launch) (agent.Conn, error)
 }
 
 func (c *fakeConn) Send(_ context.Context, p agent.Prompt) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	fakes.Lock()
+	defer fakes.Unlock()
 	if c.sendErr != nil {
 		return c.sendErr
 	}
@@ -80,8 +82,8 @@ func (c *fakeConn) Send(_ context.Context, p agent.Prompt) error {
 }
 
 func (c *fakeConn) Steer(_ context.Context, p agent.Prompt) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	fakes.Lock()
+	defer fakes.Unlock()
 	if errors.Is(c.steerErr, agent.ErrNoTurn) {
 		c.endTurn(agent.TurnEnded{})
 	}
@@ -94,8 +96,8 @@ func (c *fakeConn) Steer(_ context.Context, p agent.Prompt) error {
 }
 
 func (c *fakeConn) Interrupt(context.Context) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	fakes.Lock()
+	defer fakes.Unlock()
 	if !c.deaf {
 		c.endTurn(agent.TurnEnded{Cancelled: true})
 	}
@@ -109,15 +111,15 @@ func (c *fakeConn) endTurn(end agent.TurnEnded) {
 }
 
 func (c *fakeConn) Respond(_ context.Context, _ string, a agent.Answer) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	fakes.Lock()
+	defer fakes.Unlock()
 	c.answers = append(c.answers, a)
 	return nil
 }
 
 func (c *fakeConn) Configure(_ context.Context, change agent.Settings) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	fakes.Lock()
+	defer fakes.Unlock()
 	if c.configErr == nil {
 		c.settings = c.settings.With(change)
 		c.launch.Emit(agent.SettingsChanged{Settings: c.settings})
@@ -133,8 +135,8 @@ func (c *fakeConn) Compact(context.Context) error {
 func (c *fakeConn) Close(time.Duration) { c.exit("closed") }
 
 func (c *fakeConn) exit(reason string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	fakes.Lock()
+	defer fakes.Unlock()
 	if !c.closed {
 		c.closed, c.turn = true, ""
 		c.launch.Emit(agent.Exited{Reason: reason})
@@ -231,14 +233,18 @@ func (b *bench) emit(events ...agent.Event) {
 }
 
 func (b *bench) finish(failure ...*agent.Failure) {
-	b.mu.Lock()
+	fakes.Lock()
 	b.conn.endTurn(agent.TurnEnded{Failure: append(failure, nil)[0]})
-	b.mu.Unlock()
+	fakes.Unlock()
 	synctest.Wait()
 }
 
 func (b *bench) pass(d time.Duration) {
-	time.Sleep(d)
+	// A timer orders nothing, so this is what puts the test's reads before the writes that follow.
+	fakes.Lock()
+	end := time.After(d)
+	fakes.Unlock()
+	<-end
 	synctest.Wait()
 }
 

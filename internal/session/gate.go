@@ -1,6 +1,7 @@
 package session
 
 import (
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -23,6 +24,7 @@ type gate struct {
 	// resting have an agent that runs but has nothing to do, longest first.
 	resting []*Session
 	stopped map[*Session]bool
+	quiet   *time.Timer
 }
 
 type ticket struct {
@@ -73,6 +75,7 @@ func (g *gate) update(s *Session, st stance) (admitted bool, wait Wait) {
 		}
 	}
 	g.admit()
+	g.releaseWhenQuiet()
 	switch {
 	case g.running[s] || st.wantsSince.IsZero():
 		return g.running[s], ""
@@ -87,6 +90,17 @@ func (g *gate) open() {
 	defer g.mu.Unlock()
 	g.closed = false
 	g.admit()
+}
+
+// releaseWhenQuiet gives memory back to the system once nothing works. Left to itself, Go keeps
+// about twice what is in use for as long as the server idles.
+func (g *gate) releaseWhenQuiet() {
+	if g.quiet != nil {
+		g.quiet.Stop()
+	}
+	if !g.closed && len(g.running) == 0 {
+		g.quiet = time.AfterFunc(5*time.Second, debug.FreeOSMemory)
+	}
 }
 
 func (g *gate) admit() {
@@ -121,4 +135,5 @@ func (g *gate) close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.closed = true
+	g.releaseWhenQuiet()
 }

@@ -27,6 +27,7 @@ func (s *Session) nudge() {
 	s.nudged.Store(true)
 	select {
 	case s.inbox <- func() {}:
+		s.needOwner()
 	default:
 	}
 }

@@ -30,6 +30,7 @@ func open(m *Manager, id string, config Config, begin func(*Session)) (*Session,
 		capabilities: config.Driver.Capabilities(),
 		latestTask:   noTask,
 	}
+	s.owned.Store(true) // by this goroutine, for now
 	if config.Checkpoints {
 		s.checkpoints = workspace.NewCheckpoints(config.Dir, id)
 	}
@@ -56,12 +57,14 @@ func open(m *Manager, id string, config Config, begin func(*Session)) (*Session,
 	s.summarise()
 	s.apply(s.begin)
 	s.settle()
-	go s.own()
+	if s.status.Lifecycle != Parked || !s.resign() {
+		go s.own()
+	}
 	return s, nil
 }
 
 // inboxSize bounds how far an agent can get ahead of its session, and how much shares a commit.
-const inboxSize = 128
+const inboxSize = 64
 
 func (s *Session) create(begin func(*Session)) error {
 	if begin != nil {

@@ -103,6 +103,7 @@ type Session struct {
 
 	inbox    chan func()
 	done     chan struct{}
+	owned    atomic.Bool
 	closeErr error
 	workers  sync.WaitGroup
 
@@ -169,7 +170,9 @@ func (s *Session) own() {
 		for range len(s.inbox) {
 			s.apply(<-s.inbox)
 		}
-		s.settle()
+		if s.settle(); s.status.Lifecycle == Parked && !s.closing && s.resign() {
+			return
+		}
 	}
 	for _, t := range []*timer{&s.limitTimer, &s.restartTimer, &s.saveTimer, &s.idleTimer} {
 		t.stop()
@@ -178,6 +181,19 @@ func (s *Session) own() {
 		s.closeErr = fmt.Errorf("the latest changes were not saved to the state file: %w", err)
 	}
 	close(s.done)
+}
+
+// resign ends the owner of a parked session, so that thousands of those cost no stacks, unless an
+// input has come meanwhile. The next input starts a new owner.
+func (s *Session) resign() bool {
+	s.owned.Store(false)
+	return len(s.inbox) == 0 || !s.owned.CompareAndSwap(false, true)
+}
+
+func (s *Session) needOwner() {
+	if s.owned.CompareAndSwap(false, true) {
+		go s.own()
+	}
 }
 
 // apply is the one door to the state: after every input the status is recorded.
@@ -190,6 +206,7 @@ func (s *Session) apply(input func()) {
 func (s *Session) post(input func()) {
 	select {
 	case s.inbox <- input:
+		s.needOwner()
 	case <-s.done:
 	}
 }
