@@ -31,6 +31,14 @@ func (c client) under(prefix string) client {
 	return c
 }
 
+// documented is a path as openapi.json has it, which is without /s/ID.
+func (c client) documented(path string) string {
+	if strings.HasPrefix(c.prefix, "/s/") {
+		return path
+	}
+	return c.prefix + path
+}
+
 func (c client) header(name, text string) client {
 	headers := map[string]string{}
 	maps.Copy(headers, c.headers)
@@ -90,7 +98,7 @@ func (c client) call(route string, body any) reply {
 	if strings.HasSuffix(mediaType(r.header), "json") && method != http.MethodHead {
 		must(c.t, json.Unmarshal(data, &r.v))
 	}
-	checkReply(method, path, r)
+	checkReply(method, c.documented(path), r)
 	return r
 }
 

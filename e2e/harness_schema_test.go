@@ -80,7 +80,7 @@ func (c *contract) check(method, path string, status int, mediaType string, body
 	if err != nil {
 		return fmt.Errorf("%s has no reply %d of type %q: %w", route, status, mediaType, err)
 	}
-	if status == http.StatusOK {
+	if status >= http.StatusOK && status <= http.StatusAccepted {
 		delete(c.untried, route)
 	}
 	return schema.Validate(body)
@@ -98,7 +98,7 @@ func conform(v value, method, path string, status int, mediaType string) {
 func checkReply(method, path string, r reply) {
 	r.t.Helper()
 	// The guards and the router answer before any operation does.
-	guarded := r.fits(obj{"error": present}) && r.status != http.StatusOK || r.fits(matching("^Invalid host header"))
+	guarded := r.fits(obj{"error": present, "title": present}) && r.status != http.StatusOK || r.fits(matching("^Invalid host header"))
 	if !guarded && r.status != http.StatusTemporaryRedirect {
 		conform(r.value, method, path, r.status, mediaType(r.header))
 	}
@@ -118,7 +118,7 @@ func everyOperationSucceeded() error {
 	}
 	c, err := loadContract()
 	if err == nil && len(c.untried) > 0 {
-		err = fmt.Errorf("no test got a 200 from %q", slices.Sorted(maps.Keys(c.untried)))
+		err = fmt.Errorf("no test had success with %q", slices.Sorted(maps.Keys(c.untried)))
 	}
 	return err
 }

@@ -23,7 +23,7 @@ type stream struct {
 func (c client) stream(path string) *stream {
 	c.t.Helper()
 	response, cancel := c.begin(http.MethodGet, path, nil)
-	s := &stream{c.t, path, response.Header, bufio.NewReader(response.Body), func() {
+	s := &stream{c.t, c.documented(path), response.Header, bufio.NewReader(response.Body), func() {
 		cancel()
 		_ = response.Body.Close() // it was cancelled
 	}}

@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/agentapi/agentapi/internal/api/conversation"
+	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/server"
 )
 
@@ -21,10 +22,10 @@ type API struct {
 }
 
 const description = "Drive a coding agent over HTTP. Each route of a conversation also answers under `/s/{id}/`, " +
-	"where `id` is the `session_id` of `GET /status`."
+	"where `id` is the `session_id` of `GET /status` or the `id` of `GET /v1/sessions`."
 
 // New builds the routes.
-func New(deps conversation.Deps) *API {
+func New(deps conversation.Deps, models sessions.ListModels) *API {
 	config := huma.DefaultConfig("agentapi", deps.Version)
 	config.Info.Description = description
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
@@ -34,6 +35,7 @@ func New(deps conversation.Deps) *API {
 	mux := http.NewServeMux()
 	routes := humago.New(mux, config)
 	conversation.Register(routes, deps)
+	sessions.Register(routes, sessions.Deps{Sessions: deps.Sessions, Prices: deps.Prices, Models: models})
 	server.RegisterAuth(routes)
 
 	a := &API{Handler: router{mux, deps.Sessions}, spec: routes.OpenAPI()}

@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/agentapi/agentapi/internal/api/conversation"
+	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/session"
 )
 
@@ -54,13 +55,22 @@ func (u *unrouted) WriteHeader(status int) {
 		u.ResponseWriter.WriteHeader(status)
 		return
 	}
-	writeProblem(u.ResponseWriter, status, fmt.Sprintf("there is no route %s %.200s: see /docs", u.request.Method, u.request.URL.Path))
+	detail := fmt.Sprintf("there is no route %s %.200s: see /docs", u.request.Method, u.request.URL.Path)
+	if strings.HasPrefix(u.request.URL.Path, "/v1/") {
+		writeJSON(u.ResponseWriter, status, "application/json", sessions.Refusal{Error: detail})
+		return
+	}
+	writeProblem(u.ResponseWriter, status, detail)
 }
 
 func (u *unrouted) Write(text []byte) (int, error) { return len(text), nil }
 
 func writeProblem(w http.ResponseWriter, status int, detail string) {
-	w.Header().Set("Content-Type", "application/problem+json")
+	writeJSON(w, status, "application/problem+json", huma.NewError(status, detail))
+}
+
+func writeJSON(w http.ResponseWriter, status int, contentType string, body any) {
+	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(huma.NewError(status, detail)) // it fails only when the client has left
+	_ = json.NewEncoder(w).Encode(body) // it fails only when the client has left
 }

@@ -27,7 +27,7 @@ import (
 const drainTime = 2 * time.Second
 
 func printOpenAPI(out io.Writer) error {
-	spec, err := api.New(conversation.Deps{Version: Version}).OpenAPI()
+	spec, err := api.New(conversation.Deps{Version: Version}, nil).OpenAPI()
 	if err == nil {
 		_, err = out.Write(spec)
 	}
@@ -85,7 +85,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 		deps.Shells = shell.NewSet(o.env)
 		defer deps.Shells.Close()
 	}
-	handler := api.New(deps)
+	handler := api.New(deps, (&catalog.ModelLister{Env: o.env}).Models)
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()
 	if token := cmp.Or(generated, listener.GeneratedToken()); token != "" {
