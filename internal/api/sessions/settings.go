@@ -11,17 +11,17 @@ import (
 	"github.com/agentapi/agentapi/internal/session"
 )
 
-// application is the end of each reply to a setting.
-type application struct {
+// Application is the end of each reply to a setting.
+type Application struct {
 	Applied string `json:"applied" enum:"live,pending" doc:"live if the running turn has it, or else it holds from the next."`
 }
 
-var pending = application{"pending"}
+var pending = Application{"pending"}
 
-func (c call) prefer(change func(*session.Preferences)) (application, error) {
+func (c call) prefer(change func(*session.Preferences)) (Application, error) {
 	live, err := c.session.Prefer(c.Context(), change)
 	if live && c.session.Summary().Status.Lifecycle == session.Running {
-		return application{"live"}, err
+		return Application{"live"}, err
 	}
 	return pending, err
 }
@@ -30,43 +30,45 @@ func modeName(mode agent.Mode) string {
 	return cmp.Or(map[agent.Mode]string{agent.ModeAsk: "default", agent.ModeBypass: "bypassPermissions"}[mode], string(mode))
 }
 
-type modeBody struct {
+// ModeChoice is a permission mode.
+type ModeChoice struct {
 	Mode string `json:"mode" minLength:"1" doc:"default, acceptEdits, bypassPermissions, plan, dontAsk or auto, where the runtime has it."`
 }
 
-type modelBody struct {
+// ModelChoice is a model, or none.
+type ModelChoice struct {
 	Model *string `json:"model" doc:"Null or blank goes back to the agent's default. It is not checked against the list."`
 }
 
 // PermissionModeSet is the reply to a permission mode.
 type PermissionModeSet struct {
-	modeBody
-	application
+	ModeChoice
+	Application
 }
 
 // ModelSet is the reply to a model.
 type ModelSet struct {
-	modelBody
-	application
+	ModelChoice
+	Application
 }
 
 func (r routes) settings() {
 	serve(r, r.op("POST S/permission-mode", "setPermissionMode", "Set the permission mode"),
-		func(c call, in modeBody) (PermissionModeSet, error) {
+		func(c call, in ModeChoice) (PermissionModeSet, error) {
 			mode, err := agent.ParseMode(in.Mode)
 			if err != nil {
 				return PermissionModeSet{}, invalid("%v", err)
 			}
 			applied, err := c.prefer(func(p *session.Preferences) { p.Mode = mode })
-			return PermissionModeSet{modeBody{modeName(mode)}, applied}, err
+			return PermissionModeSet{ModeChoice{modeName(mode)}, applied}, err
 		})
 	serve(r, r.op("POST S/model", "setModel", "Set or reset the model"),
-		func(c call, in modelBody) (out ModelSet, err error) {
+		func(c call, in ModelChoice) (out ModelSet, err error) {
 			model := trimmed(in.Model)
 			if model != "" {
 				out.Model = &model
 			}
-			out.application, err = c.prefer(func(p *session.Preferences) { p.Model = model })
+			out.Application, err = c.prefer(func(p *session.Preferences) { p.Model = model })
 			return out, err
 		})
 }
@@ -77,7 +79,8 @@ type ClaudeTools struct {
 	UpdatedAt *string  `json:"updatedAt" format:"date-time"`
 }
 
-type denyBody struct {
+// DeniedTools are kept from the model.
+type DeniedTools struct {
 	Deny []string `json:"deny" doc:"Replaces the list."`
 }
 
@@ -87,14 +90,14 @@ type claudeEffortBody struct {
 
 // ClaudeToolsDenied is the reply to a list of denied tools.
 type ClaudeToolsDenied struct {
-	denyBody
-	application
+	DeniedTools
+	Application
 }
 
 // EffortSet is the reply to an effort.
 type EffortSet struct {
 	Effort string `json:"effort"`
-	application
+	Application
 }
 
 func (c call) setEffort(effort string) (EffortSet, error) {
@@ -105,7 +108,7 @@ func (c call) setEffort(effort string) (EffortSet, error) {
 func (r routes) claudeSettings() {
 	serve(r, r.op("GET S/claude-tools", "getClaudeTools", "List the tools that Claude Code last had in the project").only(claude), r.claudeTools)
 	serve(r, r.op("POST S/claude-tool-permissions", "denyClaudeTools", "Keep tools from Claude Code").only(claude),
-		func(c call, in denyBody) (ClaudeToolsDenied, error) {
+		func(c call, in DeniedTools) (ClaudeToolsDenied, error) {
 			for i, tool := range in.Deny {
 				if in.Deny[i] = strings.TrimSpace(tool); in.Deny[i] == "" {
 					return ClaudeToolsDenied{}, invalid("deny has a blank entry")
@@ -140,7 +143,8 @@ func (r routes) claudeTools(c call, _ none) (ClaudeTools, error) {
 	return ClaudeTools{append([]string{}, latest.Tools...), new(timestamp(latest.ToolsAt))}, nil
 }
 
-type sandboxBody struct {
+// SandboxChoice is what Codex may write.
+type SandboxChoice struct {
 	Mode string `json:"mode" enum:"read-only,workspace-write,danger-full-access"`
 }
 
@@ -148,54 +152,56 @@ type codexEffortBody struct {
 	Effort string `json:"effort" enum:"minimal,low,medium,high,xhigh"`
 }
 
-type webSearchBody struct {
+// WebSearchChoice is how Codex may search.
+type WebSearchChoice struct {
 	Mode    string `json:"mode,omitempty" enum:"disabled,cached,live"`
 	Enabled *bool  `json:"enabled,omitempty" doc:"Counts only while there is no mode."`
 }
 
-type directoriesBody struct {
+// DirectoryList is where else Codex may write.
+type DirectoryList struct {
 	Directories []string `json:"directories" doc:"Absolute paths. Replaces the list."`
 }
 
 // CodexSandboxSet is the reply to a sandbox.
 type CodexSandboxSet struct {
-	sandboxBody
-	application
+	SandboxChoice
+	Application
 }
 
 // CodexWebSearchSet is the reply to a web search setting, with what was stored before.
 type CodexWebSearchSet struct {
-	webSearchBody
-	application
+	WebSearchChoice
+	Application
 }
 
 // CodexDirectoriesSet is the reply to a list of directories.
 type CodexDirectoriesSet struct {
-	directoriesBody
-	application
+	DirectoryList
+	Application
 }
 
 func (r routes) codexSettings() {
 	serve(r, r.op("POST S/codex-sandbox-mode", "setCodexSandbox", "Set Codex's sandbox").only(codex),
-		func(c call, in sandboxBody) (CodexSandboxSet, error) {
+		func(c call, in SandboxChoice) (CodexSandboxSet, error) {
 			_, err := c.prefer(func(p *session.Preferences) { p.Sandbox = in.Mode })
 			return CodexSandboxSet{in, pending}, err
 		})
 	serve(r, r.op("POST S/codex-reasoning-effort", "setCodexEffort", "Set Codex's effort").only(codex),
 		func(c call, in codexEffortBody) (EffortSet, error) { return c.setEffort(in.Effort) })
 	serve(r, r.op("POST S/codex-web-search", "setCodexWebSearch", "Set Codex's web search").only(codex),
-		func(c call, in webSearchBody) (CodexWebSearchSet, error) {
-			if in == (webSearchBody{}) {
+		func(c call, in WebSearchChoice) (CodexWebSearchSet, error) {
+			if in == (WebSearchChoice{}) {
 				return CodexWebSearchSet{}, invalid("give mode, enabled or both")
 			}
 			_, err := c.prefer(func(p *session.Preferences) {
 				p.WebSearch, p.WebSearchEnabled = cmp.Or(in.Mode, p.WebSearch), cmp.Or(in.Enabled, p.WebSearchEnabled)
 			})
 			p := c.session.Summary().Preferences
-			return CodexWebSearchSet{webSearchBody{p.WebSearch, p.WebSearchEnabled}, pending}, err
+			return CodexWebSearchSet{WebSearchChoice{p.WebSearch, p.WebSearchEnabled}, pending}, err
 		})
 	serve(r, r.op("POST S/codex-additional-directories", "setCodexDirectories", "Let Codex write in more directories").only(codex),
-		func(c call, in directoriesBody) (CodexDirectoriesSet, error) {
+		func(c call, in DirectoryList) (CodexDirectoriesSet, error) {
 			if i := slices.IndexFunc(in.Directories, notDirectory); i >= 0 {
 				return CodexDirectoriesSet{}, invalid("%.300q is not the absolute path of a directory", in.Directories[i])
 			}

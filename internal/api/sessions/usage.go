@@ -12,17 +12,18 @@ import (
 // ClaudeUsage is what a session of Claude Code has used.
 type ClaudeUsage struct {
 	TotalCostUSD float64 `json:"totalCostUsd"`
-	claudeTokens
+	ClaudeTokens
 	ModelUsage map[string]ClaudeModelUsage `json:"modelUsage"`
 }
 
 // ClaudeModelUsage is one model's part of that.
 type ClaudeModelUsage struct {
-	claudeTokens
+	ClaudeTokens
 	CostUSD float64 `json:"costUsd"`
 }
 
-type claudeTokens struct {
+// ClaudeTokens are counted as Anthropic does: the input is without the cache.
+type ClaudeTokens struct {
 	Input      int `json:"inputTokens"`
 	Output     int `json:"outputTokens"`
 	CacheRead  int `json:"cacheReadInputTokens"`
@@ -90,14 +91,14 @@ func (r routes) codexUsage(calls []agent.Call) *CodexUsage {
 func (r routes) claudeUsage(calls []agent.Call) *ClaudeUsage {
 	of := func(calls []agent.Call) ClaudeModelUsage {
 		u := r.sum(calls)
-		return ClaudeModelUsage{claudeTokens{u.Input, u.Output + u.Reasoning, u.CacheRead, u.CacheWrite}, u.CostUSD}
+		return ClaudeModelUsage{ClaudeTokens{u.Input, u.Output + u.Reasoning, u.CacheRead, u.CacheWrite}, u.CostUSD}
 	}
 	byModel := map[string][]agent.Call{}
 	for _, c := range calls {
 		byModel[c.Model] = append(byModel[c.Model], c)
 	}
 	all := of(calls)
-	usage := &ClaudeUsage{all.CostUSD, all.claudeTokens, map[string]ClaudeModelUsage{}}
+	usage := &ClaudeUsage{all.CostUSD, all.ClaudeTokens, map[string]ClaudeModelUsage{}}
 	for model, calls := range byModel {
 		usage.ModelUsage[model] = of(calls)
 	}
