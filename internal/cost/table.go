@@ -1,6 +1,6 @@
 package cost
 
-// listPrices are the providers' list prices of October 2026. The compiler lays the table out, so
+// listPrices are the providers' list prices of late 2026. The compiler lays the table out, so
 // it costs nothing at start-up. A row's IDs are separated by spaces.
 var listPrices = [...]struct {
 	ids string
@@ -13,12 +13,13 @@ var listPrices = [...]struct {
 	{"claude-sonnet-4 claude-sonnet-4-5", rates{3, 15, 0.3, 3.75}, tier{200_000, rates{6, 22.5, 0.6, 7.5}}},
 	{"claude-sonnet-4-6", rates{3, 15, 0.3, 3.75}, tier{}},
 	{"claude-sonnet-5", rates{2, 10, 0.2, 2.5}, tier{}},
-	{"claude-sonnet-5-5", rates{2, 10, 0.1, 2.5}, tier{}},
+	{"claude-sonnet-5-5 claude-sonnet-5-6", rates{2, 10, 0.1, 2.5}, tier{}},
 	{"claude-opus-4 claude-opus-4-1", rates{15, 75, 1.5, 18.75}, tier{}},
 	{"claude-opus-4-5 claude-opus-4-6 claude-opus-4-7 claude-opus-4-8 claude-opus-5", rates{5, 25, 0.5, 6.25}, tier{}},
-	{"claude-opus-5-5", rates{4, 20, 0.2, 5}, tier{}},
+	{"claude-opus-5-5 claude-opus-5-6", rates{4, 20, 0.2, 5}, tier{}},
 	{"claude-fable-5", rates{10, 50, 1, 12.5}, tier{}},
 	{"claude-fable-5-1", rates{10, 50, 0.25, 12.5}, tier{}},
+	{"claude-fable-5-2", rates{8, 40, 0.2, 10}, tier{}},
 	{"codex-mini-latest", rates{1.5, 6, 0.375, 0}, tier{}},
 	{"gpt-4", rates{30, 60, 0, 0}, tier{}},
 	{"gpt-4-turbo", rates{10, 30, 0, 0}, tier{}},
@@ -45,7 +46,10 @@ var listPrices = [...]struct {
 	{"gpt-6-astra", rates{10, 50, 1, 12.5}, tier{272_000, rates{20, 75, 2, 25}}},
 	{"gpt-6-luna", rates{0.1, 0.5, 0.01, 0.125}, tier{272_000, rates{0.2, 0.75, 0.02, 0.25}}},
 	{"gpt-6-sol", rates{2, 10, 0.2, 2.5}, tier{272_000, rates{4, 15, 0.4, 5}}},
-	{"gpt-6.1-sol", rates{2, 10, 0.1, 2.5}, tier{272_000, rates{4, 15, 0.2, 5}}},
+	{"gpt-6.1-sol gpt-6.2-sol", rates{2, 10, 0.1, 2.5}, tier{272_000, rates{4, 15, 0.2, 5}}},
+	{"gpt-6.1-terra", rates{1, 5, 0.05, 1.25}, tier{272_000, rates{2, 7.5, 0.1, 2.5}}},
+	{"gpt-6.2-astra gpt-6.3-astra", rates{8, 40, 0.4, 10}, tier{272_000, rates{16, 60, 0.8, 20}}},
+	{"gpt-6-cyber", rates{20, 100, 2, 25}, tier{272_000, rates{40, 150, 4, 50}}},
 	{"gpt-daybreak-red-latest", rates{12.5, 75, 1.25, 15.625}, tier{}},
 	{"gpt-realtime-2.1", rates{4, 24, 0.4, 0}, tier{}},
 	{"o1", rates{15, 60, 7.5, 0}, tier{}},
