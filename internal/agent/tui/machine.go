@@ -64,8 +64,9 @@ type machine struct {
 	drawnAt, unseenAt time.Time
 	view              view
 	// shapeAt is when the box last came or went.
-	shapeAt time.Time
-	report  vt.Status
+	shapeAt  time.Time
+	report   vt.Status
+	reportAt time.Time
 
 	announced, started, ready bool
 	// prompt is the line at which an unknown program waits.
@@ -132,7 +133,7 @@ func (m *machine) reported(status vt.Status) {
 	if status.ID != "" {
 		return
 	}
-	if m.report = status; status.State == "clear" {
+	if m.report, m.reportAt = status, m.now; status.State == "clear" {
 		m.report = vt.Status{}
 	}
 	if m.turn == nil && m.started && status.State == stateWorking {
@@ -167,6 +168,7 @@ func (m *machine) observe() bool {
 		if t.redrawn = true; t.reader != nil {
 			t.reader.touch(changes)
 		}
+		t.moved = t.moved || t.phase >= entered && changes.First < m.view.end
 	}
 	m.log.unread = true
 	return true

@@ -81,6 +81,8 @@ type box struct {
 	labels int
 	// placeholder is shown by an empty box, as is any dim text.
 	placeholder pattern
+	// shell matches the first row, or the last label, while the box takes shell commands.
+	shell pattern
 	// holdsCursor tells the box from look-alikes; showsCursor also wants the cursor visible.
 	holdsCursor, showsCursor bool
 	// crops says that what is right of the box's end is a side panel.

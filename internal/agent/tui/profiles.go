@@ -14,7 +14,7 @@ const (
 	spinner = `[⠁-⣿]`
 )
 
-var ruledBox = box{top: `^─{2}.*─$`, first: `^(?:❯|!)[\s\x{a0}]?(.*)`, more: `^(?:  (.*))?$`, bottom: rule}
+var ruledBox = box{top: `^─{2}.*─$`, first: `^(?:❯|!)[\s\x{a0}]?(.*)`, more: `^(?:  (.*))?$`, bottom: rule, shell: `^!`}
 
 // Claude drives Claude Code.
 var Claude = &Profile{
@@ -43,7 +43,7 @@ var Claude = &Profile{
 	escape: " ",
 }
 
-var codexBox = box{first: `^[›!](?: (.*))?$`, more: `^(?:  (.*))?$`, showsCursor: true}
+var codexBox = box{first: `^[›!](?: (.*))?$`, more: `^(?:  (.*))?$`, showsCursor: true, shell: `^!`}
 
 // Codex drives the Codex CLI.
 var Codex = &Profile{
@@ -118,7 +118,7 @@ var Copilot = &Profile{
 
 var geminiBox = box{
 	top: `^─{8}`, reach: 5, first: `^ [>!*](?: (.*))?$`, more: `^(?:   (.*))?$`, holdsCursor: true,
-	placeholder: `^Type your (?:message|shell command)`,
+	placeholder: `^Type your (?:message|shell command)`, shell: `^ !`,
 }
 
 // Gemini drives Gemini CLI.
@@ -144,7 +144,10 @@ var Gemini = &Profile{
 	escape:     " ",
 }
 
-var roundedBox = box{top: `^\s*[╭┌]`, first: `^\s*│ [>!›❯→](?: (.*?))?\s*│?$`, more: `^\s*│(.*?)\s*│?$`, bottom: `^\s*[╰└]─`}
+var roundedBox = box{
+	top: `^\s*[╭┌]`, first: `^\s*│ [>!›❯→](?: (.*?))?\s*│?$`, more: `^\s*│(.*?)\s*│?$`, bottom: `^\s*[╰└]─`,
+	shell: `^\s*│ !`,
+}
 
 // Kimi drives Kimi Code CLI.
 var Kimi = &Profile{
@@ -167,15 +170,15 @@ var Kimi = &Profile{
 }
 
 var barredBox = box{
-	top: `^\s{0,8}(?:[^\s┃]|$)|^\s+[^\s┃]`, first: `^\s*┃()(?:\s{8}.*)?$`, more: `^\s*┃(.*)`, bottom: `^\s*╹▀*`, labels: 1,
-	placeholder: `^(?:Ask anything|Run a command)(?:…|\.\.\.)`, crops: true,
+	top: `^\s*(?:[^\s┃]|$)|^\s*┃ \S.*┃$`, first: `^\s*┃()(?:\s{8}.*)?$`, more: `^\s*┃(.*)`, bottom: `^\s*╹▀*`, labels: 1,
+	placeholder: `^(?:Ask anything|Run a command)(?:…|\.\.\.)`, shell: `^\s*┃  Shell\b`, crops: true,
 }
 
 // OpenCode drives OpenCode, which asks before a tool only if its configuration says so.
 var OpenCode = &Profile{
 	name: "OpenCode", command: "opencode", login: "opencode auth login", approvals: true,
-	modes:     map[agent.Mode]string{agent.ModePlan: "--agent plan"},
-	modeFlags: "--agent",
+	modes:     map[agent.Mode]string{agent.ModePlan: "--agent plan", agent.ModeBypass: "--auto"},
+	modeFlags: "--agent --auto",
 	boxes:     []box{barredBox},
 	busy:      `esc (?:again to )?interrupt|^\s*[■⬝]{8}`,
 	dialogTop: `^[^┃]*$`,

@@ -97,7 +97,11 @@ func (s *simulation) finish(state string) {
 	agenttest.Equal(s.t, "the turn runs as long as the agent works", s.machine.turn != nil, true)
 	s.busy, s.asking = false, false
 	s.redraw(state)
-	turn, want := s.ends(promptly), strings.Join(s.reply, "\n")
+	want, within := strings.Join(s.reply, "\n"), promptly
+	if !s.stopped && !s.machine.answered(s.machine.turn) {
+		within += guessSettles
+	}
+	turn := s.ends(within)
 	if s.stopped {
 		agenttest.Cancelled(s.t, turn)
 	} else {

@@ -91,7 +91,7 @@ func (r *reader) touch(changes vt.Changes) {
 func (r *reader) read(v view) {
 	from := min(r.dirty, v.end)
 	r.dirty = math.MaxInt
-	if r.boxed && from <= r.first.row {
+	if r.boxed && (from <= r.first.row || r.first.cut && r.screen.Modes().AltScreen) {
 		r.first = r.findEcho(v)
 		from = -1
 	}

@@ -51,7 +51,7 @@ func (r *reply) id() string { return "screen-" + strconv.Itoa(r.items) }
 func (t *turn) settle(stopped bool) {
 	if stopped { // the agent may have taken the prompt off the screen again
 		t.fresh = false
-	} else if t.worked && t.promptID != "" && !slashCommand.matches(t.text) {
+	} else if (t.worked || t.moved) && t.promptID != "" && !slashCommand.matches(t.text) {
 		t.fresh = true
 	}
 }
@@ -80,7 +80,8 @@ func (m *machine) endingOf(t *turn) ending {
 
 // answered says whether anything follows the echo of this turn's prompt.
 func (m *machine) answered(t *turn) bool {
-	return t.reader.echoRow >= 0 && (len(m.onScreen(t)) > 0 || m.endingOf(t).role != chrome)
+	r := t.reader
+	return (r.echoRow >= 0 || t.worked) && !m.stale(t) && (len(r.text) > 0 || r.ending.role != chrome)
 }
 
 // stream reports the text that the screen has and the log has not, and says whether that changed.

@@ -37,6 +37,8 @@ const (
 	openEnd pattern = `(?:(?:^|\s)[@#$]\S*|\s[/:]\S*|\\)$`
 )
 
+const wouldRun = "would run the message as a shell command"
+
 // phase is how far a prompt has got.
 type phase uint8
 
@@ -93,6 +95,8 @@ func (m *machine) deliver(t *turn) {
 		if t.boxed = v.box != nil; m.erased(t) {
 			m.paste(t)
 		}
+	case v.shell:
+		m.refuse(wouldRun)
 	case t.phase == pasted && (t.boxed && v.draft != "" || !t.boxed && t.redrawn):
 		if t.shownAt.IsZero() {
 			t.shownAt = m.now
@@ -105,7 +109,8 @@ func (m *machine) deliver(t *turn) {
 			m.strayKeys = true
 			m.refuse("did not show the message that was typed")
 		}
-	case m.lasted(t.movedAt, enterAgain<<(t.enters-1)):
+	// An agent that has drawn nothing since may not have read it, and could act on both.
+	case t.redrawn && m.lasted(t.movedAt, enterAgain<<(t.enters-1)) || m.lasted(t.movedAt, startSettles):
 		if t.enters == maxEnters {
 			m.refuse("did not take the message")
 		} else {
@@ -116,9 +121,9 @@ func (m *machine) deliver(t *turn) {
 
 func (m *machine) pressEnter(t *turn) {
 	m.press(enter)
-	t.phase, t.movedAt, m.strayKeys = entered, m.now, false
+	t.phase, t.movedAt, t.redrawn, m.strayKeys = entered, m.now, false, false
 	t.enters++
-	m.lasted(m.now, enterAgain<<(t.enters-1))
+	m.lasted(m.now, startSettles)
 }
 
 // erased removes what was left in the box or the line, and says when it is gone. It uses only keys
@@ -140,8 +145,16 @@ func (m *machine) erased(t *turn) bool {
 		fallthrough
 	case !t.boxed:
 		return t.erases == 0 || m.lasted(t.movedAt, boxSettles) && m.lasted(m.drawnAt, promptSettles) || m.lasted(t.movedAt, stillSettles)
-	case draft == "":
+	case draft == "" && !m.view.shell:
 		return true
+	case draft == "" && !t.leftShell:
+		m.press(esc)
+		t.leftShell, t.movedAt = true, m.now
+		fallthrough
+	case draft == "":
+		if m.lasted(t.movedAt, keyLimit) {
+			m.refuse(wouldRun)
+		}
 	case t.erases == maxErases:
 		m.refuse("kept a draft in its input box")
 	case draft != t.draft:
@@ -150,7 +163,10 @@ func (m *machine) erased(t *turn) bool {
 		t.erases++
 		fallthrough
 	default: // what no key removes is a placeholder
-		return m.lasted(t.movedAt, stillSettles)
+		if m.view.shell && m.lasted(t.movedAt, keyLimit) {
+			m.refuse(wouldRun)
+		}
+		return !m.view.shell && m.lasted(t.movedAt, stillSettles)
 	}
 	return false
 }

@@ -33,6 +33,7 @@ type turn struct {
 	movedAt, shownAt time.Time
 	redrawn          bool
 	draft            string // being erased
+	leftShell        bool
 	erases, enters   int
 
 	// Without a box: the program's prompt, its row, the terminal's modes there, and the lines to come.
@@ -44,6 +45,8 @@ type turn struct {
 
 	// worked: the agent has said or shown that it was busy. report is the last that it said.
 	worked bool
+	// moved: the conversation has been drawn on since Enter.
+	moved  bool
 	report vt.Status
 	// restAt is since when it has looked idle with the reply unchanged.
 	restAt time.Time
@@ -128,7 +131,9 @@ func (m *machine) followBox(t *turn) (over bool) {
 		t.reader.read(v)
 	}
 	changed := m.stream(t)
-	if m.busy() || m.report.State == stateBlocked || t.report.State == "" && (v.box == nil || m.sighted.identity != "") {
+	// The screen may lag behind a report, but not for long.
+	behind := v.box == nil || v.busy && t.logged.end == nil
+	if m.busy() || v.queued || m.report.State == stateBlocked || behind && (t.report.State == "" || !m.lasted(m.reportAt, stillSettles)) {
 		t.restAt = time.Time{}
 		return false
 	}
@@ -139,15 +144,15 @@ func (m *machine) followBox(t *turn) (over bool) {
 		return false
 	}
 	answered := m.answered(t)
+	m.awaitLog(t)
 	switch {
 	case t.logged.end != nil:
 		return true
-	case t.report.State != "": // its last frame may follow the report
-		m.awaitLog(t)
-		return !v.busy && m.lasted(t.restAt, boxSettles) || m.lasted(t.restAt, guessSettles)
+	case t.worked && !answered && !t.stopped && !t.logged.seen && t.report.State != stateIdle: // a reply or an error may follow
+		return m.lasted(t.restAt, guessSettles)
 	case t.worked, answered && !m.profile.learns && m.report.State == "":
 		return m.lasted(t.restAt, boxSettles)
-	case slashCommand.matches(t.text):
+	case slashCommand.matches(t.text), answered && !m.profile.learns: // too quick for a report
 		return m.lasted(t.restAt, guessSettles)
 	case answered && m.profile.learns:
 		return m.lasted(t.restAt, stillSettles) && m.lasted(m.drawnAt, stillSettles) || m.lasted(t.restAt, startLimit)
@@ -262,6 +267,7 @@ func (m *machine) endTurn(end agent.TurnEnded) {
 	}
 	if m.asked != nil { // the session closes it with the turn, so it is asked again if it stays
 		m.closeQuestion()
+		m.sighted.since = m.now
 		m.lasted(m.now, promptSettles)
 	}
 	m.leaveLog(t)

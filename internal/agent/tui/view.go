@@ -27,6 +27,8 @@ type view struct {
 	// end is the row after the conversation.
 	end  int
 	busy bool
+	// queued: the agent holds a prompt back. shell: the box would run its text as a command.
+	queued, shell bool
 
 	// Without a box: the cursor's line, the row where it starts, and whether the cursor is at the
 	// end of all output, as it is at a prompt.
@@ -98,6 +100,7 @@ func (p *Profile) readBox(screen *vt.Emulator, b *box, v *view) bool {
 	}
 
 	v.box, v.width, v.draft = b, width, b.draft(screen, first, last, text)
+	v.shell = b.shell.matches(text(first)) || b.labels > 0 && b.shell.matches(text(end-1))
 	edge := screen.Row(first)
 	v.frame = edge.StyleAt(indentOf(edge.Text))
 	v.end = top
@@ -110,7 +113,7 @@ func (p *Profile) readBox(screen *vt.Emulator, b *box, v *view) bool {
 	}
 	for n := v.end - 1; n >= v.end-2*maxStatus && p.queued != ""; n-- {
 		if p.queued.matches(screen.Row(n).Text) {
-			v.end, v.busy = n, true
+			v.end, v.queued = n, true
 			break
 		}
 	}
@@ -162,10 +165,7 @@ func (b *box) draft(screen *vt.Emulator, first, last int, text func(int) string)
 	}
 	draft := strings.TrimSpace(strings.Join(rows, "\n"))
 	if b.placeholder.matches(draft) {
-		draft = ""
-	}
-	if strings.HasPrefix(strings.TrimLeft(text(first), " │"), "!") { // shell mode
-		return "!" + draft
+		return ""
 	}
 	return draft
 }

@@ -1,0 +1,164 @@
+package tui
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/agent/agenttest"
+	"github.com/agentapi/agentapi/internal/agent/claude"
+	"github.com/agentapi/agentapi/internal/agent/codex"
+	"github.com/agentapi/agentapi/internal/agent/pi"
+	"github.com/agentapi/agentapi/internal/lab"
+)
+
+type realAgent struct {
+	profile *Profile
+	journal agent.OpenJournal
+	// inline says that it leaves its conversation in the scrollback.
+	inline bool
+}
+
+var realAgents = []realAgent{
+	{profile: OpenCode},
+	{profile: Gemini, inline: true},
+	{profile: Copilot},
+	{profile: Kimi, inline: true},
+	{profile: Claude, journal: claude.Journal},
+	{profile: Codex, journal: codex.Journal},
+	{profile: Pi, journal: pi.Journal},
+}
+
+// session is a real agent in its lab.
+type session struct {
+	*run
+	realAgent
+	lab   *lab.Lab
+	holds int
+}
+
+func eachAgent(t *testing.T, test func(t *testing.T, a realAgent)) {
+	for _, a := range realAgents {
+		t.Run(a.profile.command, func(t *testing.T) {
+			t.Parallel()
+			test(t, a)
+		})
+	}
+}
+
+func (a realAgent) start(t *testing.T, l *lab.Lab, size agent.TerminalConfig, resume string) *session {
+	t.Helper()
+	l.Setenv("OPENCODE_PERMISSION", `{"bash": "ask"}`)
+	launch := agent.Launch{Dir: l.Dir, Env: l.Env, Resume: resume}
+	if _, ok := a.profile.modes[agent.ModeAsk]; ok {
+		launch.Settings.Mode = agent.ModeAsk
+	}
+	config := agent.Config{Argv: []string{l.Bin(a.profile.command)}, Terminal: size}
+	if size.NoJournal {
+		a.journal = nil
+	}
+	return &session{run: startRun(t, a.profile, a.journal, config, launch), realAgent: a, lab: l}
+}
+
+// play runs scenes one after another on the same process, up to the first that fails.
+func (s *session) play(scenes ...func(*session)) {
+	s.awaitReady()
+	for _, scene := range scenes {
+		if scene(s); s.t.Failed() {
+			return
+		}
+	}
+}
+
+func TestRealAgents(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a realAgent) {
+		a.start(t, lab.New(t), agent.TerminalConfig{}, "").play(
+			replies, pause, wrapped, approvals, interrupts, drafts, messagesStayText, byKeys, providerError, slashCommands)
+	})
+}
+
+// Here the screen is the only source.
+func TestRealAgentsInANarrowTerminal(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a realAgent) {
+		size := agent.TerminalConfig{Columns: 67, Rows: 1190, NoJournal: true}
+		a.start(t, lab.New(t), size, "").play(replies, pause, wrapped, approvals, providerError)
+	})
+}
+
+func TestRealAgentsInAShortTerminal(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a realAgent) {
+		a.start(t, lab.New(t), agent.TerminalConfig{Columns: 80, Rows: 30}, "").play(longReply, repeats)
+		if a.journal != nil {
+			a.start(t, lab.New(t), agent.TerminalConfig{Columns: 80, Rows: 30, NoJournal: true}, "").play(longReply, repeats)
+		}
+	})
+}
+
+func TestResume(t *testing.T) {
+	for _, a := range realAgents {
+		if a.journal == nil {
+			continue
+		}
+		t.Run(a.profile.command, func(t *testing.T) {
+			t.Parallel()
+			l := lab.New(t)
+			first := a.start(t, l, agent.TerminalConfig{}, "")
+			first.says("pelican")
+			id := agenttest.Await(first.Recorder, func(e agent.Identified) bool { return e.Resumable }).ID
+			first.Close(agenttest.Patience)
+			second := a.start(t, l, agent.TerminalConfig{}, id)
+			agenttest.Completed(t, second.ask("[[recall pelican]]"), "remembered")
+		})
+	}
+}
+
+func TestBypassMode(t *testing.T) {
+	for _, p := range []*Profile{Codex, Gemini, Kimi, Copilot, OpenCode} {
+		t.Run(p.command, func(t *testing.T) {
+			t.Parallel()
+			l := lab.New(t)
+			l.Setenv("OPENCODE_PERMISSION", `{"bash": "ask"}`)
+			launch := agent.Launch{Dir: l.Dir, Env: l.Env, Settings: agent.Settings{Mode: agent.ModeBypass}}
+			s := &session{run: startRun(t, p, nil, agent.Config{Argv: []string{l.Bin(p.command)}}, launch), lab: l}
+			agenttest.Completed(t, s.ask("[[run touch made]][[say unasked]]"), "unasked")
+			agenttest.Equal(t, "ran", s.exists("made"), true)
+		})
+	}
+}
+
+func TestDialogBeforeTheFirstPrompt(t *testing.T) {
+	for _, c := range []struct {
+		profile       *Profile
+		file, without string
+		title, pick   string
+	}{
+		{Kimi, ".kimi-code/workspace-trust", "", "Trust this folder?", "Trust this folder"},
+		{Codex, ".codex/config.toml", `"gpt-5.5" = "gpt-6-sol"`, "Meet GPT", "Use existing model"},
+	} {
+		t.Run(c.profile.command, func(t *testing.T) {
+			t.Parallel()
+			l := lab.New(t)
+			path := filepath.Join(l.Home, c.file)
+			if data, err := os.ReadFile(path); err == nil {
+				agenttest.Must(t, os.WriteFile(path, []byte(strings.Replace(string(data), c.without, "", 1)), 0o600))
+			} else {
+				agenttest.Must(t, os.RemoveAll(path))
+			}
+			s := realAgent{profile: c.profile}.start(t, l, agent.TerminalConfig{}, "")
+			s.send("[[say first]]")
+			request := s.awaitOptions()
+			agenttest.Contains(t, "title", request.Title, c.title)
+			agenttest.Equal(t, "options", len(request.Options), 2)
+			agenttest.Equal(t, "ready", s.ready.Load(), false)
+			for _, option := range request.Options {
+				if option.Label == c.pick {
+					agenttest.Must(t, s.Respond(t.Context(), request.ID, agent.Answer{OptionID: option.ID}))
+				}
+			}
+			agenttest.Completed(t, s.AwaitTurnEnd(), "first")
+			agenttest.Equal(t, "the model was switched", s.sent(`"model":"gpt-6-sol"`), false)
+		})
+	}
+}
