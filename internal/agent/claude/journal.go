@@ -35,7 +35,7 @@ func Journal(config agent.Config, launch agent.Launch) ([]string, agent.Journal,
 	if c.has("--no-session-persistence") {
 		return run.With(), nil, nil
 	}
-	var plan logfile.Plan
+	plan := logfile.Plan{Early: true}
 	var added []string
 	subcommand := len(run.Args) > 0 && slices.Contains(sessionCommands, run.Args[0])
 	switch {
@@ -44,9 +44,9 @@ func Journal(config agent.Config, launch agent.Launch) ([]string, agent.Journal,
 			plan.ID = id
 		}
 	case launch.Resume != "":
-		plan, added = logfile.Plan{ID: launch.Resume, CanResume: true}, []string{"--resume", launch.Resume}
+		plan.ID, plan.CanResume, added = launch.Resume, true, []string{"--resume", launch.Resume}
 	default:
-		plan = logfile.Plan{ID: uuid.NewString(), CanResume: true}
+		plan.ID, plan.CanResume = uuid.NewString(), true
 		added = []string{"--session-id", plan.ID}
 	}
 	if !subcommand && !c.has("--thinking-display") {

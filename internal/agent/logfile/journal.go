@@ -17,6 +17,15 @@ const (
 // A Parser turns the lines of one log into events. It may begin at any line, and does no I/O.
 type Parser interface{ Line(line proc.Frame) }
 
+// NoLink lets a Parser use a protocol's translator, which then has no agent to talk to.
+type NoLink struct{}
+
+// Post drops the frame.
+func (NoLink) Post(any) {}
+
+// After never runs the function.
+func (NoLink) After(time.Duration, func()) (stop func()) { return func() {} }
+
 // A Source is what is particular to one agent's logs.
 type Source interface {
 	NewParser(emit func(agent.Event)) Parser
@@ -48,10 +57,10 @@ type Journal struct {
 	ID     string
 	Parser Parser
 
-	source    Source
-	canResume bool
-	events    []agent.Event
-	reported  agent.Identified
+	source   Source
+	plan     Plan
+	events   []agent.Event
+	reported agent.Identified
 
 	path    string
 	reader  *Reader
@@ -70,11 +79,13 @@ type Plan struct {
 	ID string
 	// CanResume says that a later run of this command could be told to resume a conversation.
 	CanResume bool
+	// Early says that a log can exist before it holds a prompt, and cannot be resumed then.
+	Early bool
 }
 
 // Open is called before the agent starts. It fails if resume is set and cannot be honoured.
 func Open(source Source, plan Plan, resume string) (*Journal, error) {
-	j := &Journal{source: source, canResume: plan.CanResume, Began: now()}
+	j := &Journal{source: source, plan: plan, Began: now()}
 	if plan.ID != "" {
 		j.follow(plan.ID, source.Find(plan.ID), j.Began)
 	}
@@ -115,7 +126,7 @@ func (j *Journal) follow(id, path string, since time.Time) {
 func (j *Journal) attach(path string) {
 	j.path, j.reader = path, nil
 	if path != "" {
-		j.reader, j.stored = newReaderSince(path, j.floor), j.holdsPrompt(path)
+		j.reader, j.stored = newReaderSince(path, j.floor), !j.plan.Early || j.holdsPrompt(path)
 	}
 	j.identify()
 }
@@ -134,7 +145,7 @@ func (j *Journal) holdsPrompt(path string) (found bool) {
 }
 
 func (j *Journal) identify() {
-	if identity := (agent.Identified{ID: j.ID, Resumable: j.canResume && j.stored}); identity != j.reported {
+	if identity := (agent.Identified{ID: j.ID, Resumable: j.plan.CanResume && j.stored}); identity != j.reported {
 		j.reported = identity
 		j.events = append(j.events, identity)
 	}

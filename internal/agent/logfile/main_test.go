@@ -13,13 +13,18 @@ import (
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/agenttest"
 	"github.com/agentapi/agentapi/internal/agent/claude"
+	"github.com/agentapi/agentapi/internal/agent/codex"
 	"github.com/agentapi/agentapi/internal/agent/logfile"
+	"github.com/agentapi/agentapi/internal/agent/pi"
 	"github.com/agentapi/agentapi/internal/lab"
 	"github.com/agentapi/agentapi/internal/proc"
 	"github.com/agentapi/agentapi/internal/vt"
 )
 
-func TestMain(m *testing.M) { lab.Main(m, lab.NoLeaks) }
+func TestMain(m *testing.M) {
+	agenttest.ServeStandIn(map[string]func(*agenttest.Peer){"mcp": serveMCP})
+	lab.Main(m, lab.NoLeaks)
+}
 
 // A subject is an agent that has a journal.
 type subject struct {
@@ -37,7 +42,9 @@ type subject struct {
 
 var (
 	claudeCode = subject{"claude", claude.Journal, claude.New, "❯", "CLAUDE_CONFIG_DIR", ".claude", []string{"--continue"}, "/clear"}
-	subjects   = []subject{claudeCode}
+	codexCLI   = subject{"codex", codex.Journal, codex.New, "›", "CODEX_HOME", ".codex", []string{"resume", "--last"}, "/clear"}
+	piAgent    = subject{"pi", pi.Journal, pi.New, "scripted", "PI_CODING_AGENT_DIR", ".pi/agent", []string{"--continue"}, "/new"}
+	subjects   = []subject{claudeCode, codexCLI, piAgent}
 )
 
 func eachSubject(t *testing.T, test func(t *testing.T, s subject, l *lab.Lab)) {

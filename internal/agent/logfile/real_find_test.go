@@ -185,6 +185,11 @@ func TestRealPlaces(t *testing.T) {
 		case "claude":
 			try("its own ID", how{args: []string{"--session-id", uuid.NewString()}, unknownProcess: true})
 			try("a worktree", how{script: "git commit -q --allow-empty -m first && $AGENT --worktree w"})
+			u := s.start(t, l, how{args: []string{"--worktree", "v"}})
+			u.says("walnut")
+			u.stop()
+			u = s.start(t, l, how{args: []string{"--worktree", "v"}, resume: u.identity().ID})
+			agenttest.Completed(t, u.ask("[[recall walnut]]"), "remembered")
 		case "codex":
 			try("another directory", how{args: []string{"-C", project}, dir: l.Home, unknownProcess: true})
 		case "pi":

@@ -19,6 +19,7 @@ const (
 	grace = 2 * time.Second
 	// coarseClock allows for file times that are rounded down.
 	coarseClock = 2 * time.Second
+	maxPending  = 8
 )
 
 // leaving matches the commands after which an agent may write another log.
@@ -56,8 +57,8 @@ type search struct {
 type candidate struct {
 	reader *Reader
 	take   func(proc.Frame)
-	// first is when it took a pending prompt for the first time, and since when the last was typed.
-	first, since time.Time
+	// first is when it took a pending prompt for the first time, and typed when the last of those was typed.
+	first, typed time.Time
 	// foreign: during this run it took a prompt that we never typed.
 	foreign bool
 }
@@ -71,7 +72,7 @@ func (s *search) expect(prompt string, at time.Time) {
 		s.typed = map[digest]bool{}
 	}
 	e := expectation{digestOf(prompt), at}
-	s.pending, s.typed[e.prompt], s.near, s.far = append(s.pending, e), true, Pace{}, Pace{}
+	s.pending, s.typed[e.prompt], s.near, s.far = append(s.pending[max(0, len(s.pending)-maxPending):], e), true, Pace{}, Pace{}
 }
 
 func (s *search) met() { s.pending, s.leaving, s.candidates = nil, false, nil }
@@ -86,29 +87,42 @@ func (j *Journal) lookElsewhere() {
 	if s.leaving || j.AsOf.Sub(s.pending[0].at) > nearRest {
 		s.far.Do(farRest, func() { j.gather(true) })
 	}
-	var id, path string
-	for candidatePath, c := range s.candidates {
-		if c.reader.Read(c.take); c.first.IsZero() {
-			continue
-		}
-		claim := j.source.Claim(j, candidatePath)
-		switch likely := j.ID == "" || s.leaving || claim.Ours || claim.ID == j.ID; {
-		case claim.ID == "":
-		case !likely && (claim.Taken || c.foreign || j.AsOf.Sub(c.first) < grace):
-		case id != "" && id != claim.ID:
-			return // the next prompt may tell them apart
-		default:
-			id, path = claim.ID, candidatePath
-		}
-	}
+	id, path := j.choose()
 	if id == "" {
 		return
 	}
 	// Ours may have taken the prompt while we looked.
 	if j.readLog(); len(s.pending) > 0 {
-		j.follow(id, path, s.candidates[path].since)
+		// The turns of earlier prompts are over, and must not be taken for this one's.
+		s.pending, s.candidates = s.pending[len(s.pending)-1:], nil
+		j.follow(id, path, s.pending[0].at)
 		j.readLog()
 	}
+}
+
+// choose returns the log that took the latest prompt, or none if two did.
+func (j *Journal) choose() (id, path string) {
+	var best time.Time
+	rivals := map[string]string{} // paths, by ID
+	for path, c := range j.search.candidates {
+		if c.reader.Read(c.take); c.first.IsZero() || c.typed.Before(best) {
+			continue
+		}
+		claim := j.source.Claim(j, path)
+		likely := j.ID == "" || j.search.leaving || claim.Ours || claim.ID == j.ID
+		if claim.ID == "" || !likely && (claim.Taken || c.foreign || j.AsOf.Sub(c.first) < grace) {
+			continue
+		}
+		if c.typed.After(best) {
+			best = c.typed
+			clear(rivals)
+		}
+		id, rivals[claim.ID] = claim.ID, path
+	}
+	if len(rivals) != 1 {
+		return "", ""
+	}
+	return id, rivals[id]
 }
 
 func (j *Journal) gather(all bool) {
@@ -151,7 +165,7 @@ func (c *candidate) took(s *search, prompt digest, at time.Time) {
 	c.foreign = c.foreign || !s.typed[prompt]
 	for _, e := range slices.Backward(s.pending) {
 		if e.prompt == prompt && !at.Before(e.at) && at.Sub(e.at) < patience {
-			if c.since = e.at; c.first.IsZero() {
+			if c.typed = e.at; c.first.IsZero() {
 				c.first = at
 			}
 			return

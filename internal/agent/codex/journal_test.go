@@ -1,0 +1,39 @@
+package codex
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/agent/agenttest"
+	"github.com/agentapi/agentapi/internal/proc"
+)
+
+// Whatever a log holds, its events keep to the contract.
+func FuzzLogLines(f *testing.F) {
+	f.Add([]byte(`{"type":"event_msg","payload":{"type":"item_completed","turn_id":"t","item":{"type":"UserMessage","content":[{"text":"hi"}]}}}
+{"type":"response_item","payload":{"type":"function_call","name":"exec_command","call_id":"c","arguments":"{\"cmd\":\"ls\"}"}}
+{"type":"token_usage_record","payload":{"model":"m","usage":{"input_tokens":1}}}
+{"type":"response_item","payload":{"type":"function_call_output","call_id":"c","output":"Process running\nOutput:\nx"}}
+{"type":"event_msg","payload":{"type":"item_completed","turn_id":"t","item":{"type":"SubAgentActivity","id":"s","kind":"started","agent_path":"/k"}}}
+{"type":"response_item","payload":{"type":"agent_message","author":"/k","content":[{"text":"Message Type: FINAL_ANSWER\nPayload:\nhi"}]}}
+{"type":"event_msg","payload":{"type":"item_completed","turn_id":"t","item":{"type":"FileChange","id":"f","changes":{"a":{"type":"add"}}}}}
+{"type":"event_msg","payload":{"type":"token_count","info":{"model_context_window":9},"rate_limits":{"primary":{"used_percent":1}}}}
+{"type":"event_msg","payload":{"type":"task_complete","error":{"message":"no","codex_error_info":"usage_limit_exceeded"}}}`), false)
+	f.Fuzz(func(t *testing.T, log []byte, truncated bool) {
+		recorder := agenttest.NewRecorder(t)
+		recorder.Emit(agent.TurnStarted{})
+		parser := newLogParser(command{}, func(event agent.Event) {
+			recorder.Emit(event)
+			if _, ended := event.(agent.TurnEnded); ended {
+				recorder.Emit(agent.TurnStarted{})
+			}
+		})
+		for line := range bytes.Lines(log) {
+			if json.Valid(line) {
+				parser.Line(proc.Frame{Data: line, Truncated: truncated})
+			}
+		}
+	})
+}

@@ -1,0 +1,39 @@
+package pi
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/agent/agenttest"
+	"github.com/agentapi/agentapi/internal/proc"
+)
+
+// Whatever a log holds, its events keep to the contract.
+func FuzzLogLines(f *testing.F) {
+	f.Add([]byte(`{"type":"message","message":{"role":"user","content":"hi"}}
+{"type":"message","message":{"role":"assistant","stopReason":"length","content":[{"type":"thinking","thinking":"a"},{"type":"toolCall","id":"c","name":"read"}]}}
+{"type":"message","message":{"role":"toolResult","toolCallId":"c","content":[{"type":"image","data":"aGk="}]}}
+{"type":"message","id":"e","message":{"role":"assistant","stopReason":"error","errorMessage":"429"}}
+{"type":"context_edit","targetId":"e"}
+{"type":"compaction","tokensBefore":9,"usage":{"input":1}}
+{"type":"custom_message","display":true,"content":"note"}
+{"type":"message","message":{"role":"assistant","stopReason":"aborted","content":"b"}}
+{"type":"session_info","name":"t"}`), false)
+	f.Fuzz(func(t *testing.T, log []byte, truncated bool) {
+		recorder := agenttest.NewRecorder(t)
+		recorder.Emit(agent.TurnStarted{})
+		parser := newLogParser(command{}, func(event agent.Event) {
+			recorder.Emit(event)
+			if _, ended := event.(agent.TurnEnded); ended {
+				recorder.Emit(agent.TurnStarted{})
+			}
+		})
+		for line := range bytes.Lines(log) {
+			if json.Valid(line) {
+				parser.Line(proc.Frame{Data: line, Truncated: truncated})
+			}
+		}
+	})
+}
