@@ -26,7 +26,7 @@ func defaultStateDB() (string, error) {
 }
 
 // openHost loads the sessions of a server with no command.
-func (o *serverFlags) openHost() (*session.Manager, error) {
+func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error) {
 	path, err := filepath.Abs(o.stateDB)
 	if o.stateDB == "" {
 		path, err = defaultStateDB()
@@ -38,7 +38,9 @@ func (o *serverFlags) openHost() (*session.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	host := session.Host{MaxRunning: o.maxRunning, IdlePark: o.idlePark, WorktreeDir: path + ".worktrees", Choose: o.chooseRuntime}
+	host := session.Host{
+		MaxRunning: o.maxRunning, IdlePark: o.idlePark, WorktreeDir: path + ".worktrees", Choose: o.chooseRuntime, Vacate: vacate,
+	}
 	archives := map[string]agent.Archive{}
 	for _, a := range catalog.Runtimes() {
 		host.Agents, archives[a.Type] = append(host.Agents, a.Type), a.OpenArchive(a.Commands[:1], o.env)

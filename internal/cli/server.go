@@ -42,7 +42,9 @@ func runServer(o serverFlags, argv []string) (err error) {
 		return fmt.Errorf("--prices: %w", err)
 	}
 	var latePrompt <-chan pipedPrompt
-	open := o.openHost
+	shells := shell.NewSet(o.env)
+	defer shells.Close()
+	open := func() (*session.Manager, error) { return o.openHost(shells.Remove) }
 	if len(argv) > 0 {
 		var config session.Config
 		if config, latePrompt, err = o.sessionConfig(argv); err != nil {
@@ -82,8 +84,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 		Prices: prices,
 	}
 	if o.shell {
-		deps.Shells = shell.NewSet(o.env)
-		defer deps.Shells.Close()
+		deps.Shells = shells
 	}
 	handler := api.New(deps, (&catalog.ModelLister{Env: o.env}).Models)
 	served := make(chan error, 1)

@@ -40,18 +40,28 @@ func (s *Session) snapshotFailed(err error) {
 
 // snapshotAfter records a task's end, and only then lets it be seen to end: whatever is edited once
 // it reads as over is not the task's.
-func (s *Session) snapshotAfter(t *turn, end func()) {
+func (s *Session) snapshotAfter(t *turn, outcome Outcome, reason string) {
 	if !t.snapshotted {
-		end()
+		s.closeTask(t.task, outcome, reason)
 		return
 	}
 	key, conversation := t.key(), s.conversation
+	t.task.save(s.w)
+	s.state.Ending, s.stateDirty = &ending{key, outcome, reason}, true
 	s.occupy(func(ctx context.Context) error { return s.checkpoints.After(ctx, key) }, func(err error) {
-		if conversation == s.conversation {
+		if s.state.Ending = nil; conversation == s.conversation {
 			s.snapshotFailed(err)
-			end()
+			s.closeTask(t.task, outcome, reason)
 		}
 	})
+}
+
+// ending is the outcome of a task that waits for its snapshot, which a crash must not lose. Its
+// JSON is file format.
+type ending struct {
+	Key     string  `json:"key"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason,omitempty"`
 }
 
 // occupy works on the directory while no task can start.

@@ -66,7 +66,8 @@ func (s *Session) receive(r *run, event agent.Event) {
 func (s *Session) identified(e agent.Identified) {
 	if s.state.Resumable && e.ID != s.state.AgentSessionID {
 		s.state.AgentSessionID, s.state.Title, s.state.HasContext = e.ID, "", false
-		s.state.Borrowed, s.usage.Context, s.usage.PromptCache = false, nil, nil
+		// The new one may be any of the user's.
+		s.state.Borrowed, s.usage.Context, s.usage.PromptCache = true, nil, nil
 		if s.state.Next[store.KindMessage] > 0 {
 			s.putItem(agent.Item{ID: "switch " + e.ID, Kind: agent.ItemSystem, Text: "session switched", Done: true})
 		}

@@ -85,6 +85,21 @@ func (g *gate) update(s *Session, st stance) (admitted bool, wait Wait) {
 	return false, ForCapacity
 }
 
+// enter admits a session now if there is room.
+func (g *gate) enter(s *Session) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.hasRoomFor(s) {
+		return false
+	}
+	g.running[s] = true
+	return true
+}
+
+func (g *gate) hasRoomFor(s *Session) bool {
+	return !g.closed && (g.capacity == 0 || len(g.running) < g.capacity) && !g.held(s)
+}
+
 func (g *gate) open() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -105,7 +120,7 @@ func (g *gate) releaseWhenQuiet() {
 
 func (g *gate) admit() {
 	g.line = slices.DeleteFunc(g.line, func(t ticket) bool {
-		if g.closed || g.capacity > 0 && len(g.running) >= g.capacity || g.held(t.session) {
+		if !g.hasRoomFor(t.session) {
 			return false
 		}
 		g.running[t.session] = true

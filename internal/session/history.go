@@ -109,7 +109,7 @@ func (s *Session) Resume(ctx context.Context, id string, asCopy bool) error {
 			reply(s.cannot("open its earlier conversations"))
 		case asCopy && !s.capabilities.Fork:
 			reply(s.cannot("copy a conversation"))
-		case s.working() || s.restarting:
+		case s.working() || s.restarting || s.gate != nil && len(s.queue) > 0:
 			reply(refuse(ErrConflict, "the agent is working or restarting; try again when it is idle"))
 		case other != nil && !asCopy:
 			reply(refuse(ErrConflict, "the session %s has this conversation open; use that one, or a copy", other.ID))

@@ -3,11 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -33,6 +30,8 @@ type Host struct {
 	IdlePark   time.Duration
 	// WorktreeDir holds the worktrees.
 	WorktreeDir string
+	// Vacate, if set, ends whatever else runs for a session that is being deleted.
+	Vacate func(id string)
 }
 
 // AcceptHosted is a check for store.Open, which refuses the store of a server with one session.
@@ -92,10 +91,10 @@ func (m *Manager) Create(ctx context.Context, wish Wish) (*Session, error) {
 	if m.host == nil {
 		return nil, errNotHosting
 	}
-	if enabled, err := m.Enabled(); err != nil {
-		return nil, storageError(err)
-	} else if on, known := enabled[wish.Agent]; known && !on {
-		return nil, refuse(ErrInvalid, "the runtime %s is disabled: enable it with PATCH /v1/config", wish.Agent)
+	m.lifecycle.Lock()
+	defer m.lifecycle.Unlock()
+	if err := m.checkEnabled(wish.Agent); err != nil {
+		return nil, err
 	}
 	spec, err := m.host.Choose(wish.Agent)
 	if err != nil {
@@ -114,7 +113,7 @@ func (m *Manager) Create(ctx context.Context, wish Wish) (*Session, error) {
 		details.Worktree, spec.Dir = &worktree, worktree.Dir
 	}
 	s, err := m.openHosted(id, spec, func(s *Session) { s.state.Details = details })
-	if err != nil && wish.Worktree {
+	if err != nil && m.db.Delete(id) == nil && wish.Worktree {
 		_, _ = details.Worktree.Remove(context.WithoutCancel(ctx)) // it holds no work yet
 	}
 	return s, storageError(err)
@@ -147,6 +146,9 @@ func (m *Manager) Fork(source *Session, step string) (*Session, error) {
 	case summary.uses == "":
 		return nil, refuse(ErrConflict, "the session has no conversation to fork yet")
 	}
+	if err := m.checkEnabled(summary.Agent); err != nil {
+		return nil, err
+	}
 	last, at, err := source.forkPoint(step)
 	if err != nil {
 		return nil, err
@@ -166,8 +168,9 @@ func (m *Manager) Fork(source *Session, step string) (*Session, error) {
 	return s, storageError(err)
 }
 
+// forkPoint needs a bookmark: the copy is made later, when the source may have gone on.
 func (s *Session) forkPoint(step string) (lastTask int64, at agent.Fork, err error) {
-	candidates, err := s.log.Last(store.KindTask, 2)
+	candidates, err := s.log.Last(store.KindTask, MaxQueue+2) // a whole queue may have been cancelled
 	if step != "" {
 		candidates = make([]store.Record, 1)
 		candidates[0], err = s.TaskOfStep(step)
@@ -176,8 +179,6 @@ func (s *Session) forkPoint(step string) (lastTask int64, at agent.Fork, err err
 		var task Task
 		if task, err = Decode[Task](candidates[i]); task.Bookmark != "" {
 			return candidates[i].Num, agent.Fork{After: task.Bookmark}, nil
-		} else if !candidates[i].Open && candidates[i].Key == s.Summary().LastTaskKey {
-			return math.MaxInt64, agent.Fork{}, err // it was cut short, and is the end anyway
 		}
 	}
 	return 0, at, cmp.Or(err, refuse(ErrConflict, "the conversation can be forked only after a task that the agent has ended"))
@@ -203,6 +204,9 @@ func (m *Manager) Delete(ctx context.Context, s *Session) (keptRef string, err e
 		return "", err
 	}
 	_ = s.Close() // what it could not save is about to go
+	if m.host.Vacate != nil {
+		m.host.Vacate(s.id)
+	}
 	summary := s.Summary()
 	shared := func(match func(*Summary) bool) bool {
 		return m.find(func(other *Summary) bool { return other.ID != s.id && match(other) }) != nil
@@ -215,6 +219,9 @@ func (m *Manager) Delete(ctx context.Context, s *Session) (keptRef string, err e
 	}
 	if err != nil {
 		_, reopening := m.openHosted(s.id, s.config.Spec, nil)
+		if keptRef != "" {
+			err = fmt.Errorf("%w; its work is on %s", err, keptRef)
+		}
 		return "", refuse(ErrConflict, "the session is kept, since it could not be removed whole: %v", errors.Join(err, reopening))
 	}
 	m.mu.Lock()
@@ -223,7 +230,14 @@ func (m *Manager) Delete(ctx context.Context, s *Session) (keptRef string, err e
 	m.changed()
 
 	// What fails from here on leaves only litter.
-	_ = workspace.NewCheckpoints(cmp.Or(summary.Project, summary.Dir), s.id).Delete(ctx)
+	repository := summary.Dir
+	if summary.Worktree != nil {
+		repository = summary.Worktree.Repo
+	}
+	// A neighbour's rewind needs them, to tell this session's edits from its own.
+	if !shared(func(other *Summary) bool { return other.Dir == summary.Dir && other.LastTaskKey != "" }) {
+		_ = workspace.NewCheckpoints(repository, s.id).Delete(ctx)
+	}
 	if archive := s.config.Archive; archive != nil && s.state.Resumable && !s.state.Borrowed &&
 		!shared(func(other *Summary) bool { return other.uses == s.state.AgentSessionID }) {
 		_ = archive.Delete(ctx, s.config.Dir, s.state.AgentSessionID)
@@ -234,39 +248,4 @@ func (m *Manager) Delete(ctx context.Context, s *Session) (keptRef string, err e
 func within(path, dir string) bool {
 	relative, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(relative)
-}
-
-const enabledSetting = "enabled agents"
-
-// Enabled says of each agent on offer whether new sessions may use it.
-func (m *Manager) Enabled() (map[string]bool, error) {
-	if m.host == nil {
-		return map[string]bool{m.primary.config.Agent: true}, nil
-	}
-	var stored map[string]bool
-	data, err := m.db.Setting(enabledSetting)
-	if data != nil {
-		err = json.Unmarshal(data, &stored)
-	}
-	enabled := map[string]bool{}
-	for _, agentType := range m.host.Agents {
-		on, set := stored[agentType]
-		enabled[agentType] = on || !set
-	}
-	return enabled, err
-}
-
-// Enable changes that for some agents, and returns the whole.
-func (m *Manager) Enable(change map[string]bool) (map[string]bool, error) {
-	if m.host == nil {
-		return nil, errNotHosting
-	}
-	m.lifecycle.Lock()
-	defer m.lifecycle.Unlock()
-	enabled, err := m.Enabled()
-	if err == nil {
-		maps.Copy(enabled, change)
-		err = m.db.SetSetting(enabledSetting, encode(enabled))
-	}
-	return enabled, storageError(err)
 }

@@ -24,6 +24,7 @@ type farm struct {
 	t        tester
 	dir      string
 	capacity int
+	mode     agent.Mode
 	benches  []*bench
 }
 
@@ -52,7 +53,7 @@ func (f *farm) load() {
 		Choose: func(agentType string) (Spec, error) { return Spec{Agent: agentType}, nil },
 		Configure: func(spec Spec) (Config, error) {
 			i := slices.IndexFunc(f.benches, func(b *bench) bool { return filepath.Base(b.path) == filepath.Base(spec.Dir) })
-			return Config{Spec: spec, Driver: f.benches[i].fake}, nil
+			return Config{Spec: spec, Driver: f.benches[i].fake, Mode: f.mode}, nil
 		},
 	}))
 	for _, b := range f.benches {
@@ -283,5 +284,66 @@ func TestTheGateIsFairAndKeepsItsLimit(t *testing.T) {
 				t.Fatalf("of %d messages the agents got %q", accepted, received)
 			}
 		})
+	})
+}
+
+func TestTheHostsModeIsOnlyADefault(t *testing.T) {
+	farmScenario(t, 0, func(t *testing.T, f *farm) {
+		b := f.add("a")
+		b.set(agent.Settings{Mode: agent.ModePlan})
+		f.mode = agent.ModeBypass
+		f.kill()
+		b.say("one")
+		want(t, []agent.Mode{b.lastLaunch().Settings.Mode}, agent.ModePlan)
+	})
+}
+
+func TestASettingThatCouldNotHoldIsRefused(t *testing.T) {
+	farmScenario(t, 0, func(t *testing.T, f *farm) {
+		b := f.add("a")
+		b.say("one")
+		b.emit(agent.Identified{ID: "theirs"})
+		_, err := b.Prefer(ctx, func(p *Preferences) { p.DeniedTools = []string{"Bash"} })
+		wantRefusal(t, err, ErrConflict)
+	})
+}
+
+func TestALimitWithNoResetHoldsOthersOnlyForAWhile(t *testing.T) {
+	farmScenario(t, 0, func(t *testing.T, f *farm) {
+		stopped, other := f.add("a"), f.add("a")
+		stopped.say("one")
+		stopped.finish(&agent.Failure{Kind: agent.FailureLimit})
+		other.say("two")
+		other.pass(blindHold - time.Second)
+		want(t, other.received)
+		other.pass(time.Second)
+		want(t, other.received, "two")
+	})
+}
+
+func TestAnExpiredLoginHoldsTheQueueOfAParkedSession(t *testing.T) {
+	farmScenario(t, 0, func(t *testing.T, f *farm) {
+		b := f.add("a")
+		b.say("one")
+		b.say("two")
+		b.finish(&agent.Failure{Kind: agent.FailureLogin})
+		b.pass(5 * idlePark)
+		want(t, append(b.received, string(b.now().Lifecycle)), "one", "parked")
+		b.must(b.RetryLogin(ctx))
+		want(t, b.received, "one", "two")
+	})
+}
+
+func TestAFullHostStillTakesSettingsButNoCompaction(t *testing.T) {
+	farmScenario(t, 1, func(t *testing.T, f *farm) {
+		working, parked := f.add("a"), f.add("a")
+		working.say("one")
+		want(t, []string{parked.set(agent.Settings{Model: "small"}).Model}, "small")
+		want(t, []bool{parked.alive()}, false)
+		wantRefusal(t, parked.Compact(ctx), ErrConflict)
+		working.finish()
+		parked.must(parked.Compact(ctx))
+		working.say("two")
+		want(t, working.received, "one", "two")
 	})
 }

@@ -39,6 +39,14 @@ func (l LimitStop) afterReset() time.Time {
 	return l.ResetsAt.Add(resetMargin)
 }
 
+// blindHold is how long a stop with no reset time holds the account's other sessions. Then one of
+// them finds out whether the limit is over.
+const blindHold = time.Hour
+
+func (l *LimitStop) holdsOthers() bool {
+	return l != nil && (!l.ResetsAt.IsZero() || time.Since(l.StoppedAt) < blindHold)
+}
+
 // setLimit holds the queue until the stop is over, or with nil lets it go. A stop is never
 // changed in place, because tasks and statuses share it.
 func (s *Session) setLimit(stop *LimitStop) {
@@ -53,6 +61,8 @@ func (s *Session) setLimit(stop *LimitStop) {
 	case !stop.ResetsAt.IsZero():
 		// A reset in the past would let the queue fail one message after another.
 		s.limitTimer.set(s, time.Until(stop.afterReset()), func() { s.setLimit(nil) })
+	case s.gate != nil:
+		s.limitTimer.set(s, time.Until(stop.StoppedAt.Add(blindHold)), func() {}) // the gate is told after any input
 	}
 }
 

@@ -20,6 +20,8 @@ type onDemand struct {
 	stays     bool
 	wait      Wait
 	idleTimer timer
+	// loginExpired holds the queue after a task failed for its login, even while the agent is parked.
+	loginExpired bool
 }
 
 // nudge makes the owner look at its situation again. With a full inbox it is about to anyway.
@@ -43,20 +45,20 @@ func (s *Session) schedule() {
 	}
 	var st stance
 	backingOff := s.run == nil && s.restartTimer.pending != nil
-	if len(s.queue) > 0 && !s.closing && !s.working() && !backingOff && s.state.Limit == nil && (s.login == nil || !s.up()) {
+	if len(s.queue) > 0 && !s.closing && !s.working() && !backingOff && s.state.Limit == nil && !s.loginExpired {
 		st.wantsSince = s.queue[0].since
 	}
 	// An agent on its way out still counts, so that there are never more than the gate allows.
 	st.keeps = s.admitted && (s.working() || s.run != nil && s.run.stopping) || !s.spent && !st.wantsSince.IsZero()
-	st.resting = s.up() && !s.working() && len(s.requests) == 0 && (!s.admitted || !st.keeps) && !s.stays
-	st.stopped = s.state.Limit != nil && !s.closing
+	st.resting = s.atRest() && (!s.admitted || !st.keeps) && !s.stays
+	st.stopped = s.state.Limit.holdsOthers() && !s.closing
 	if s.nudged.Swap(false) || st != s.stance {
 		s.stance = st
 		s.admitted, s.wait = s.gate.update(s, st)
 		s.spent = s.spent && st.keeps
 	}
 
-	resting := s.up() && !s.working() && len(s.requests) == 0 && !s.admitted
+	resting := s.atRest() && !s.admitted
 	switch {
 	case s.admitted && s.run == nil && !st.wantsSince.IsZero():
 		s.downAs = Starting
@@ -68,13 +70,30 @@ func (s *Session) schedule() {
 	}
 }
 
+// atRest says whether the agent runs and nothing at all is asked of it.
+func (s *Session) atRest() bool {
+	return s.up() && !s.working() && len(s.requests) == 0 && s.run.calls == 0
+}
+
+// takePlace gets a place at once for work that is no task, or refuses it.
+func (s *Session) takePlace() error {
+	if s.gate == nil || s.admitted {
+		return nil
+	}
+	if s.admitted = s.gate.enter(s); !s.admitted {
+		return refuse(ErrConflict, "other sessions take all the capacity, or have hit the usage limit; try again later")
+	}
+	s.spent = true
+	return nil
+}
+
 // canRestart says whether a new agent would know all that this one does.
 func (s *Session) canRestart() bool {
 	return s.state.Resumable || s.state.Fork != nil || !s.state.HasContext
 }
 
 func (s *Session) park() {
-	if s.up() && !s.working() && len(s.requests) == 0 && s.canRestart() && !s.worksInBackground() {
+	if s.atRest() && s.canRestart() && !s.worksInBackground() {
 		s.stop(exitGrace)
 		s.downAs = Parked
 	}

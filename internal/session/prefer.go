@@ -20,57 +20,57 @@ func (s *Session) preferences() Preferences { return Preferences{s.state.Chosen,
 // change holds from the next task. change must replace a list, not alter it.
 func (s *Session) Prefer(ctx context.Context, change func(*Preferences)) (live bool, err error) {
 	return ask(ctx, s, func(reply func(bool, error)) {
-		before := s.preferences()
-		after := before
-		change(&after)
-		if after.Mode != before.Mode && after.Mode != "" && s.config.CheckMode != nil {
-			if err := s.config.CheckMode(after.Mode); err != nil {
-				reply(false, refuse(ErrInvalid, "%v", err))
-				return
-			}
+		before, after := s.preferences(), s.preferencesWith(change)
+		if err := s.checkPreferences(before, after); err != nil {
+			reply(false, err)
+			return
 		}
-		if after.Model != before.Model {
-			if !s.capabilities.Settings {
-				reply(false, s.cannot("be given a model"))
-				return
-			}
-			after.DefaultModel = after.Model == ""
-		}
-		later := func() {
-			if s.run != nil && !s.canRestart() && !s.working() {
-				reply(false, refuse(ErrConflict, "the agent must restart to take this setting, and would forget the conversation"))
-				return
-			}
-			s.state.Chosen, s.state.Options, s.stateDirty = after.Settings, after.Options, true
-			if s.run != nil && !reflect.DeepEqual(before, after) {
-				s.run.stale = true
-			}
-			reply(false, nil)
-		}
-		options := before.Options
-		options.DefaultModel = after.DefaultModel
+		// Only a running agent's settings can change live, and only to values that it offers.
 		resets := before.With(after.Settings) != after.Settings
-		if !s.up() || resets || after.Settings == (agent.Settings{}) || !reflect.DeepEqual(options, after.Options) ||
-			s.choices.Check(s.settings, after.Settings) != nil {
-			later()
+		if after.DefaultModel = before.DefaultModel; !s.up() || resets || after.Settings == (agent.Settings{}) ||
+			!reflect.DeepEqual(before.Options, after.Options) || s.choices.Check(s.settings, after.Settings) != nil {
+			reply(false, s.preferLater(change))
 			return
 		}
 		s.call(s.run, func(ctx context.Context, conn agent.Conn) error { return conn.Configure(ctx, after.Settings) }, func(err error) {
 			if err != nil {
-				later()
+				reply(false, s.preferLater(change))
 				return
 			}
-			s.choose(after.Settings)
+			s.choose(s.preferencesWith(change).Settings)
 			reply(true, nil)
 		})
 	})
 }
 
-// refresh replaces an agent that was launched with older preferences, before it gets a task.
-func (s *Session) refresh() {
-	if s.run.stale = false; s.canRestart() {
-		s.restart(func(error) {})
-	} else {
-		s.notify(agent.LevelWarning, "The agent keeps its earlier settings, because a restart would lose the conversation.")
+func (s *Session) preferencesWith(change func(*Preferences)) Preferences {
+	p := s.preferences()
+	if change(&p); p.Model != s.state.Chosen.Model {
+		p.DefaultModel = p.Model == ""
 	}
+	return p
+}
+
+func (s *Session) checkPreferences(before, after Preferences) error {
+	if after.Model != before.Model && !s.capabilities.Settings {
+		return s.cannot("be given a model")
+	}
+	if after.Mode != before.Mode && after.Mode != "" && s.config.CheckMode != nil {
+		if err := s.config.CheckMode(after.Mode); err != nil {
+			return refuse(ErrInvalid, "%v", err)
+		}
+	}
+	return nil
+}
+
+func (s *Session) preferLater(change func(*Preferences)) error {
+	after := s.preferencesWith(change)
+	if s.run != nil && !reflect.DeepEqual(s.preferences(), after) {
+		if !s.canRestart() {
+			return refuse(ErrConflict, "the agent must restart to take this setting, and would forget the conversation")
+		}
+		s.run.stale = true
+	}
+	s.state.Chosen, s.state.Options, s.stateDirty = after.Settings, after.Options, true
+	return nil
 }

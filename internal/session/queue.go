@@ -80,7 +80,7 @@ func (s *Session) due() bool { return s.hasNext() && (s.gate == nil || s.admitte
 
 func (s *Session) dispatch() {
 	if s.run.stale {
-		s.refresh()
+		s.restart(func(error) {}) // no task runs with preferences that the user has replaced
 		return
 	}
 	r, err := s.take(0)

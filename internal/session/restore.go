@@ -45,8 +45,8 @@ func open(m *Manager, id string, config Config, begin func(*Session)) (*Session,
 	if err != nil {
 		return nil, err
 	}
-	if s.state.StartMode != config.Mode {
-		// A changed --permission-mode is the newer decision.
+	if s.state.StartMode != config.Mode && m.host == nil {
+		// A changed --permission-mode is the newer decision. For a host it is only a default.
 		s.state.StartMode, s.state.Chosen.Mode, s.stateDirty = config.Mode, "", true
 	}
 	s.recordStatus()
@@ -108,10 +108,18 @@ func (s *Session) restore(saved json.RawMessage) error {
 		unfinished(s, store.KindItem, s.finishItem),
 		unfinished(s, store.KindMessage, func(m *held[Message]) { m.finish(s.w) }),
 		unfinished(s, store.KindRequest, func(r *held[Request]) { s.closeRequest(&openRequest{held: r}, Expired, false) }),
-		unfinished(s, store.KindTask, func(t *held[Task]) { s.closeTask(t, Interrupted, "The server died during this task.") }),
+		unfinished(s, store.KindTask, s.closeUnfinished),
 		s.restoreQueue(),
 		s.restoreLatest(),
 	)
+}
+
+func (s *Session) closeUnfinished(task *held[Task]) {
+	if end := s.state.Ending; end != nil && end.Key == task.Key {
+		s.closeTask(task, end.Outcome, end.Reason)
+	} else {
+		s.closeTask(task, Interrupted, "The server died during this task.")
+	}
 }
 
 // restoreLatest takes up the last task and status, so that an idle session loads with no write.

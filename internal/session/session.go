@@ -68,10 +68,11 @@ type state struct {
 	// InitialPrompt is the digest of the last one sent.
 	InitialPrompt string `json:"initial_prompt,omitempty"`
 	// HasContext is set once the agent's own conversation has had one.
-	HasContext     bool   `json:"has_context,omitempty"`
-	Title          string `json:"title,omitempty"`
-	AgentSessionID string `json:"agent_session_id,omitempty"`
-	Resumable      bool   `json:"resumable,omitempty"`
+	HasContext     bool    `json:"has_context,omitempty"`
+	Title          string  `json:"title,omitempty"`
+	AgentSessionID string  `json:"agent_session_id,omitempty"`
+	Resumable      bool    `json:"resumable,omitempty"`
+	Ending         *ending `json:"ending,omitempty"`
 	// Borrowed is set if the agent's conversation was begun elsewhere, and so is not ours to delete.
 	Borrowed bool          `json:"borrowed,omitempty"`
 	Fork     *fork         `json:"fork,omitempty"`

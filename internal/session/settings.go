@@ -104,6 +104,10 @@ func (s *Session) compact(reply func(error)) {
 	case s.working():
 		reply(refuse(ErrConflict, "the agent is working; try again when its turn is over"))
 	default:
+		if err := s.takePlace(); err != nil {
+			reply(err)
+			return
+		}
 		s.closeItems()
 		s.compacting, s.lastTask = true, nil
 		s.call(s.run, func(ctx context.Context, conn agent.Conn) error { return conn.Compact(ctx) }, func(err error) {

@@ -77,5 +77,5 @@ func (s *Session) working() bool {
 // wantsNoAgent says of a hosted session whose agent is down that this is as it should be.
 func (s *Session) wantsNoAgent() bool {
 	leftAlone := s.run == nil && s.downAs != StartFailed || s.downAs == Parked
-	return leftAlone && len(s.onStarted) == 0 && (len(s.queue) == 0 || s.state.Limit != nil)
+	return leftAlone && len(s.onStarted) == 0 && (len(s.queue) == 0 || s.state.Limit != nil || s.loginExpired)
 }

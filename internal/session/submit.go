@@ -134,7 +134,7 @@ func (s *Session) submit(m Submission, key string, value receipt, reply func(Acc
 	if s.gate != nil || m.OnlyIfIdle {
 		s.lastFailure = "" // if the agent still cannot start, that is news to the sender
 	}
-	if s.gate != nil && s.login != nil && s.idle() {
+	if s.loginExpired = false; s.gate != nil && s.login != nil && s.idle() {
 		s.stop(exitGrace) // a new agent reads the login again
 	}
 	// By the end of the batch it may have left the queue.

@@ -48,6 +48,7 @@ type run struct {
 	began time.Time
 	// lastCall is closed when the latest call in line has returned.
 	lastCall chan struct{}
+	calls    int
 	// unready is set while the agent runs but cannot take a prompt.
 	unready bool
 	// stale is set if the preferences have changed since the launch.
@@ -122,7 +123,7 @@ func (s *Session) started(r *run, conn agent.Conn, err error) {
 		if s.login != nil {
 			s.failures = 0
 		}
-		s.login, s.lastFailure = nil, ""
+		s.login, s.loginExpired, s.lastFailure = nil, false, ""
 		if s.downAs != Restarting {
 			s.downAs = Starting
 		}
@@ -218,7 +219,7 @@ func (s *Session) closeAgent(r *run, grace time.Duration) {
 
 func (s *Session) release(r *run) {
 	r.cancel()
-	r.muted = true
+	r.muted, s.stays = true, false
 	s.run, s.state.Children, s.stateDirty = nil, nil, true
 	s.closeRequests(false)
 	s.closeItems()
@@ -274,6 +275,7 @@ func (s *Session) shutDown() {
 func (s *Session) call(r *run, f func(context.Context, agent.Conn) error, then func(error)) {
 	before, mine := r.lastCall, make(chan struct{})
 	r.lastCall = mine
+	r.calls++
 	s.workers.Go(func() {
 		defer close(mine)
 		if before != nil {
@@ -283,7 +285,10 @@ func (s *Session) call(r *run, f func(context.Context, agent.Conn) error, then f
 		if err == nil {
 			err = f(r.ctx, r.conn)
 		}
-		s.post(func() { then(err) })
+		s.post(func() {
+			r.calls--
+			then(err)
+		})
 	})
 }
 

@@ -121,7 +121,7 @@ func (s *Session) endTurn(end agent.TurnEnded) {
 	switch outcome {
 	case Completed:
 		if s.failures = 0; s.modelAnswered {
-			s.login = nil
+			s.login, s.loginExpired = nil, false
 		}
 	case Cancelled:
 		if s.closing {
@@ -133,7 +133,7 @@ func (s *Session) endTurn(end agent.TurnEnded) {
 	s.modelAnswered = false
 	if t.task != nil {
 		t.task.value.Bookmark = end.Bookmark
-		s.snapshotAfter(t, func() { s.closeTask(t.task, outcome, reason) })
+		s.snapshotAfter(t, outcome, reason)
 	} else {
 		s.unpromptedOutcome = outcome
 	}
@@ -160,7 +160,7 @@ func (s *Session) failed(failure *agent.Failure, task *held[Task]) {
 	var stop *LimitStop
 	switch failure.Kind {
 	case agent.FailureLogin:
-		s.login = s.loginRequired(failure)
+		s.login, s.loginExpired = s.loginRequired(failure), true
 	case agent.FailureLimit:
 		s.stopForLimit(failure)
 		stop = s.state.Limit

@@ -103,6 +103,22 @@ func (s *Set) Resize(id string, cols, rows int) {
 	}
 }
 
+// Remove ends a session's shell, and forgets it.
+func (s *Set) Remove(id string) {
+	s.mu.Lock()
+	shell := s.slot(id).shell
+	delete(s.slots, id)
+	s.mu.Unlock()
+	shell.stop()
+}
+
+func (s *Shell) stop() {
+	if s != nil {
+		s.terminal.Stop(time.Second)
+		<-s.ended
+	}
+}
+
 // Close ends every shell and all that it started.
 func (s *Set) Close() {
 	s.mu.Lock()
@@ -110,12 +126,7 @@ func (s *Set) Close() {
 	s.closed = true
 	var stopping sync.WaitGroup
 	for _, slot := range s.slots {
-		if shell := slot.shell; shell != nil {
-			stopping.Go(func() {
-				shell.terminal.Stop(time.Second)
-				<-shell.ended
-			})
-		}
+		stopping.Go(slot.shell.stop)
 	}
 	stopping.Wait()
 }

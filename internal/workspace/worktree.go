@@ -23,10 +23,10 @@ const branchPrefix = "agentapi/"
 
 // A Worktree is a checkout of its own, on a branch of its own.
 type Worktree struct {
-	// Repo is the top of the working tree that it was made from, and Path its own top.
+	// Repo is the top of the repository's main working tree, and Path its own top.
 	Repo string `json:"repo"`
 	Path string `json:"path"`
-	// Dir is to Path what the project's directory is to Repo.
+	// Dir is to Path what the project's directory is to its own top.
 	Dir    string `json:"dir"`
 	Branch string `json:"branch"`
 	// Base is the commit that the branch began at.
@@ -57,6 +57,9 @@ func AddWorktree(ctx context.Context, projectDir, parentDir, name string) (Workt
 	}
 	top := filepath.Join(parentDir, name)
 	w := Worktree{Repo: r.top, Path: top, Dir: filepath.Join(top, r.prefix), Branch: branchPrefix + name, Base: base}
+	if filepath.Base(r.commonDir) == ".git" {
+		w.Repo = filepath.Dir(r.commonDir) // a linked worktree that it was made from may go first
+	}
 	if err := w.register(ctx, r); err != nil {
 		return Worktree{}, err
 	}
