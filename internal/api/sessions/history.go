@@ -61,7 +61,7 @@ func itemEvent(runtime string, record store.Record, item session.Item) AgentEven
 		return AgentEvent{Type: userMessage, Text: record.Text, MessageID: record.Key}
 	case item.Kind == agent.ItemText && record.Text != "":
 		return AgentEvent{Type: assistantMessage, Text: record.Text, MessageID: record.Key}
-	case item.Kind == agent.ItemToolResult && !isTodoTool(item.ToolName):
+	case item.Kind == agent.ItemToolResult && (!isTodoTool(item.ToolName) || item.Status == session.ToolFailed):
 		return resultEvent(runtime, item, record.Text)
 	}
 	return AgentEvent{}
