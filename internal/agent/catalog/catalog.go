@@ -53,17 +53,17 @@ type Driver struct {
 var Agents = []Agent{
 	{
 		Type: "claude", Name: "Claude Code", Commands: []string{"claude"},
-		Drivers: []Driver{{Native, claude.New}, {PTY, tui.Claude.Driver(nil)}}, Marker: claude.Marker,
+		Drivers: []Driver{{Native, claude.New}, {PTY, tui.Claude.Driver(claude.Journal)}}, Marker: claude.Marker, Archive: claude.Archive,
 		Package: "@anthropic-ai/claude-code", Tested: "2.1.358", UpdateArgs: []string{"update"},
 	},
 	{
 		Type: "codex", Name: "Codex", Commands: []string{"codex"},
-		Drivers: []Driver{{Native, codex.New}, {PTY, tui.Codex.Driver(nil)}}, Marker: codex.Marker,
+		Drivers: []Driver{{Native, codex.New}, {PTY, tui.Codex.Driver(codex.Journal)}}, Marker: codex.Marker, Archive: codex.Archive,
 		Package: "@openai/codex", Tested: "0.177.4", UpdateArgs: []string{"update"},
 	},
 	{
 		Type: "pi", Name: "Pi", Commands: []string{"pi"},
-		Drivers: []Driver{{Native, pi.New}, {PTY, tui.Pi.Driver(nil)}}, Marker: pi.Marker,
+		Drivers: []Driver{{Native, pi.New}, {PTY, tui.Pi.Driver(pi.Journal)}}, Marker: pi.Marker, Archive: pi.Archive,
 		Package: "@earendil-works/pi-coding-agent", Tested: "1.11.0", UpdateArgs: []string{"update", "--self"},
 	},
 	{
