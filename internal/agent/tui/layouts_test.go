@@ -39,7 +39,7 @@ func TestAgentsAtAPrompt(t *testing.T) {
 			asks: "Add otter.txt to the chat? (Y)es/(N)o/(D)on't ask again [Yes]: ", answer: "y\r", afterward: "y\n",
 			after: "\n\nTokens: 1.2k sent, 9 received. Cost: $0.01 message.\n" + edge("", "") + "\n",
 		},
-		{profile: Goose, banner: "opening a session\n\n", prompt: "( O)> ", busy: "◐  Waddling", after: "\n"},
+		{profile: Goose, banner: "opening a session\n\n", prompt: "( O)> \x1b[2ma hint\x1b[m\x1b[6D", busy: "◐  Waddling", after: "\n"},
 		{
 			profile: AmazonQ, banner: "Hello from Q\n\n", prompt: "> ", busy: "\n⠙ Thinking...",
 			asks:   "🛠️  Using tool: fs_read\n ⋮\n ● Reading otter.txt\n\nAllow this action? Pick t to trust it. [y/n/t]:\n\n> ",
@@ -57,7 +57,7 @@ func TestAgentsAtAPrompt(t *testing.T) {
 			for range 2 {
 				b.send(otters)
 				b.wantKeys(pasteStart + otters + pasteEnd)
-				b.print(otters)
+				b.print("\x1b[K" + otters)
 				b.wantKeys(enter)
 				b.print("\x1b[?2004l\n" + c.busy)
 				b.goesOn()
@@ -79,6 +79,11 @@ func TestAgentsAtAPrompt(t *testing.T) {
 				b.print(pasteOn + c.prompt)
 				agenttest.Completed(t, b.ends(promptly), asleep)
 			}
+			b.print("\x1b[K\nName of a file: ")
+			b.send(otters)
+			b.goesOn()
+			b.wantKeys("")
+			agenttest.Equal(t, "ready away from the prompt", b.ready, false)
 		})
 	}
 }

@@ -221,7 +221,11 @@ func (m *machine) hasStarted() bool {
 	case v.atEnd && promptLike.matches(v.line):
 		return m.lasted(m.drawnAt, promptSettles)
 	}
-	return m.lasted(m.drawnAt, stillSettles)
+	// A program with no prompt cannot be told from one that is slow to start, so give that time.
+	if m.screen.Last() >= m.screen.First() {
+		return m.lasted(m.drawnAt, startSettles)
+	}
+	return m.inputMode().Canonical && m.lasted(m.drawnAt, keyLimit)
 }
 
 // hidesInput is true at a prompt for a password.

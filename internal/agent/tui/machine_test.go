@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/agenttest"
+	"github.com/agentapi/agentapi/internal/proc"
 )
 
 func report(state string) string { return "\x1b]7501;state=" + state + "\x1b\\" }
@@ -214,7 +215,24 @@ func TestUnknownAgentWithABox(t *testing.T) {
 	draw("", true)
 	b.goesOn()
 	draw("", false)
+	b.wantKeys(" ")
+	b.print("\x1b[C")
+	b.wantKeys(backspace)
 	agenttest.Completed(t, b.ends(promptly), asleep)
+}
+
+func TestSilentStart(t *testing.T) {
+	b := newBench(t, Custom)
+	b.mode = proc.InputMode{Canonical: true, Echo: true}
+	b.send("hi")
+	b.pass(keyLimit - time.Second)
+	b.wantKeys("")
+	b.pass(time.Second)
+	b.print("hi")
+	b.wantKeys("hi" + enter)
+	b.draw(claudeScreen(nil, "", false)...)
+	b.print("\x1b[2A")
+	agenttest.Failed(t, b.ends(stillSettles), agent.FailureProtocol, "still starting")
 }
 
 func TestConfig(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/agentapi/agentapi/internal/agent"
-	"github.com/agentapi/agentapi/internal/vt"
 )
 
 // A Profile is all that is particular to one agent's terminal UI.
@@ -94,8 +93,8 @@ type box struct {
 type mark struct {
 	role    role
 	pattern pattern
-	// style, if set, must hold at the start of the group. frame is the style of the box's edge.
-	style func(style, frame vt.Style) bool
+	// style, if set, must hold too.
+	style func(looks) bool
 	// quotes wants the text to be the start of the prompt.
 	quotes bool
 }
@@ -143,32 +142,6 @@ func (p pattern) compiled() *regexp.Regexp {
 		re, _ = compiled.LoadOrStore(p, regexp.MustCompile(string(p)))
 	}
 	return re.(*regexp.Regexp)
-}
-
-// Styles for marks.
-
-func italic(s, _ vt.Style) bool   { return s.Has(vt.Italic) }
-func bold(s, _ vt.Style) bool     { return s.Has(vt.Bold) }
-func dim(s, _ vt.Style) bool      { return s.Has(vt.Dim) }
-func shaded(s, _ vt.Style) bool   { return s.Bg() != vt.Default }
-func colored(s, _ vt.Style) bool  { return s.Fg() != vt.Default }
-func framed(s, box vt.Style) bool { return s.Fg() == box.Fg() }
-
-// grey is the middle of the palette's ramp, which themes of both kinds use for remarks.
-func grey(s, _ vt.Style) bool {
-	i, ok := s.Fg().Index()
-	return ok && i >= 240 && i <= 249
-}
-
-// red is any color with more red in it than green and blue, which are about even.
-func red(s, _ vt.Style) bool {
-	r, g, b, direct := s.Fg().RGB()
-	if i, _ := s.Fg().Index(); !direct && i >= 16 && i < 232 {
-		r, g, b = (i-16)/36*51, (i-16)/6%6*51, (i-16)%6*51
-	} else if !direct {
-		return i == 1 || i == 9
-	}
-	return int(r) > int(max(g, b))+50 && max(g, b)-min(g, b) <= 51 && b >= g-g/8
 }
 
 func hasWord(list, word string) bool { return slices.Contains(strings.Fields(list), word) }

@@ -83,9 +83,9 @@ var Pi = &Profile{
 	reports: true,
 	busy:    `^── ` + spinner,
 	marks: []mark{
-		{role: echo, pattern: `^ (\S.*)`, style: func(s, _ vt.Style) bool { return shaded(s, s) && !colored(s, s) && !bold(s, s) }},
+		{role: echo, pattern: `^ (\S.*)`, style: func(l looks) bool { return shaded(l) && !colored(l) && !bold(l) }},
 		{role: chrome, pattern: `^\s+(\S.*)`, style: shaded},
-		{role: chrome, pattern: `^ (\S.*)`, style: func(s, _ vt.Style) bool { return italic(s, s) && colored(s, s) }},
+		{role: chrome, pattern: `^ (\S.*)`, style: func(l looks) bool { return italic(l) && colored(l) }},
 		{role: cancelled, pattern: `^ (Operation aborted)$`, style: colored},
 		{role: failure, pattern: `^ (Error: .*)`, style: colored},
 		{role: inset, pattern: `^ (.*)`},
@@ -107,8 +107,8 @@ var Copilot = &Profile{
 		{role: chrome, pattern: `^ ❯ (Th(?:inking|ought).*)`, style: italic},
 		{role: echo, pattern: `^ ❯ (.*)`},
 		{role: cancelled, pattern: `^ ● Operation cancelled by user$`},
-		{role: chrome, pattern: `^ ✗ .*(?:aborted|rejected) by (?:the )?user`},
-		{role: failure, pattern: `^ ✗ (.*)`},
+		{role: failure, pattern: `^ ✗ (.*)`, style: func(l looks) bool { return l.end.Has(vt.Bold) }},
+		{role: chrome, pattern: `^ ● (.*)`, style: func(l looks) bool { return bold(l) && l.lead.Fg() != vt.Indexed(4) }},
 		{role: speech, pattern: `^ ● (.*)`},
 	},
 	gutter: `\s*┃$`, margin: 2, lags: true,
@@ -130,7 +130,7 @@ var Gemini = &Profile{
 	},
 	modeFlags: "-y --yolo --approval-mode",
 	boxes:     []box{geminiBox},
-	status:    `^ \S|^\s{24}`,
+	status:    `^ [^\s>]|^\s{24}`,
 	busy:      `\(esc to cancel`, busyTitle: `^[✦✋⏲]`,
 	queued: `^  Queued \(press ↑ to edit\):$`,
 	marks: []mark{
@@ -138,6 +138,8 @@ var Gemini = &Profile{
 		{role: cancelled, pattern: `^ℹ Request cancelled`},
 		{role: failure, pattern: `^✕ (.*)`},
 		{role: speech, pattern: `^✦ (.*)`},
+		{role: chrome, pattern: `^  \S  (\S.*)`, style: bold},
+		{role: inset, pattern: `^ {3,}\d+(?: (.*))?$`, style: grey}, // numbered code
 		{role: inset, pattern: `^   ((?:\d+\.|[-*+]) .*)`},
 	},
 	pasteDelay: 120 * time.Millisecond,
@@ -160,7 +162,9 @@ var Kimi = &Profile{
 	busy:      `^ {1,2}(?:[🌑-🌘]|` + spinner + `)`,
 	marks: []mark{
 		{role: echo, pattern: `^ ✨ (.*)`},
-		{role: chrome, pattern: `^ ● (.*)`, style: func(s, _ vt.Style) bool { return colored(s, s) && (italic(s, s) || bold(s, s)) }},
+		{role: chrome, pattern: `^ ● (.*)`, style: func(l looks) bool { return italic(l) && l.text.Fg() == l.lead.Fg() }},
+		{role: chrome, pattern: `^ ● (?:Using|Used) (.*)`, style: func(l looks) bool { return bold(l) && colored(l) }},
+		{role: chrome, pattern: `^ ● (.*)`, style: func(l looks) bool { return bold(l) && colored(l) && l.end.Has(vt.Dim) }},
 		{role: speech, pattern: `^ ● (.*)`},
 		{role: cancelled, pattern: `^   (Interrupted by user)$`, style: colored},
 		{role: failure, pattern: `^   (Error: .*)`, style: colored},
@@ -188,10 +192,12 @@ var OpenCode = &Profile{
 		{role: failure, pattern: `^  (┃)`, style: red},
 		{role: chrome, pattern: `^  ┃`},
 		{role: cancelled, pattern: `^     ▣ .* · interrupted$`},
-		{role: chrome, pattern: `^     (?:▣ |[+-] Thought|` + spinner + `|[$→←✱%◈◇⚙~│] )`},
+		{role: chrome, pattern: `^     (?:▣ |` + spinner + `)`},
+		{role: chrome, pattern: `^     (?:[+-] Thought|[$→←✱%◈◇⚙~✓↳] )`, style: tinted},
 		{role: inset, pattern: `^     (.*)`},
 	},
-	plain: true, overlaps: true, margin: 2, breaksAfter: `/\-.,;:!?()[]{}`,
+	gutter: `\s{2}┃[^┃]*┃$`, // a toast
+	plain:  true, overlaps: true, margin: 2, breaksAfter: `/\-.,;:!?()[]{}`,
 	interrupt: []string{esc, esc},
 	escape:    " ",
 }
@@ -203,13 +209,16 @@ var Custom = &Profile{
 	boxes:  []box{ruledBox, roundedBox, barredBox, geminiBox, piBox, codexBox},
 	learns: true,
 	status: `^\s{24}|^\s*(?:` + spinner + `|[🌑-🌘])|` + stopHint,
-	busy:   `^[\s─]*(?:` + spinner + `|[🌑-🌘])|` + stopHint,
+	busy:   `^[\s─]*(?:` + spinner + `|[🌑-🌘]|[○◎◉●] Loading)|` + stopHint,
+	gutter: Copilot.gutter, queued: Gemini.queued, lags: true,
 	marks: []mark{
 		{role: echo, pattern: `^\s*[>❯›✨│┃]\s+(.*?)(?:\s{3}.*)?$`, quotes: true},
+		{role: echo, pattern: `^\s*(.*)`, quotes: true, style: shaded},
 		{role: speech, pattern: `^ ?[●⏺•✦»] (.*)`},
 		{role: chrome, pattern: `^\s*(?:[╭╰┌└]─|[┃▣✻⎿])`},
+		{role: chrome, pattern: `^\s*(.*)`, style: func(l looks) bool { return dim(l) && l.end.Has(vt.Dim) }},
 	},
 	plain: true,
 }
 
-const stopHint = `(?i:\b(?:esc|ctrl.c) (?:again )?(?:to )?(?:interrupt|cancel|stop)\b)`
+const stopHint = `(?i:\b(?:esc|ctrl.c) (?:again )?(?:to )?(?:interrupt|cancel|stop|edit prompt)\b)`

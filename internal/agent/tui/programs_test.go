@@ -79,7 +79,7 @@ func TestPython(t *testing.T) {
 }
 
 func TestProgramWithNoPrompt(t *testing.T) {
-	r := startProgram(t, "cat")
+	r := startProgram(t, "sh", "-c", "echo copying; exec cat")
 	r.awaitReady()
 	agenttest.Completed(t, r.ask("a\x1b[201~b\x03\x04"), "a␛[201~b␃␄")
 	agenttest.Failed(t, r.ask(strings.Repeat("x", 5000)), agent.FailureProtocol, "the message has one of 5000")

@@ -37,6 +37,18 @@ func samePrompt(a, b string) bool {
 	return a != "" && b != "" && strings.Map(noDigits, a) == strings.Map(noDigits, b)
 }
 
+// offPrompt says whether a line that is typed now would go to something else than the usual prompt.
+func (m *machine) offPrompt() bool {
+	p, v := m.profile, m.view
+	return v.line != "" && m.hidesInput() || p.prompt != "" && !m.strayKeys && !p.isPrompt(v.line)
+}
+
+// leftToShell says whether an unknown agent's box has given way to a prompt.
+func (m *machine) leftToShell() bool {
+	v := m.view
+	return m.profile.learns && v.box == nil && v.atEnd && m.screen.Modes().CursorVisible && promptLike.matches(v.line)
+}
+
 // promptWait says how long the screen must stay as it is to mean that the program waits again, and
 // whether the cursor's line is then its prompt. It returns 0 if the program is at work.
 func (m *machine) promptWait(t *turn) (wait time.Duration, atPrompt bool) {
@@ -44,7 +56,7 @@ func (m *machine) promptWait(t *turn) (wait time.Duration, atPrompt bool) {
 	below := v.atEnd && (v.lineRow > t.row || t.reader.first.role != echo)
 	usual := below && (samePrompt(v.line, t.prompt) || m.profile.isPrompt(v.line))
 	likely := below && m.profile.learns && t.prompt != "" && promptLike.matches(v.line)
-	if t.prompt == "" && m.profile.learns {
+	if v.box != nil || t.prompt == "" && m.profile.learns { // a shell may have started an agent
 		return stillSettles, false
 	}
 	if !usual && !likely {
@@ -73,6 +85,10 @@ func (m *machine) followPrompt(t *turn) (over bool) {
 	wait, atPrompt := m.promptWait(t)
 	over = wait > 0 && m.asked == nil && m.sighted.identity == "" && !m.busy() && m.report.State != stateBlocked &&
 		m.lasted(m.drawnAt, wait) && m.lasted(t.movedAt, wait)
+	if over && v.box != nil && t.prompt == "" && t.promptID != "" {
+		m.refuse("was still starting when the message was typed")
+		return false
+	}
 	if t.report.State != "" {
 		over = !m.busy() && m.report.State != stateBlocked && m.lasted(m.drawnAt, promptSettles)
 	}

@@ -157,6 +157,7 @@ func TestAnyOrderOfEvents(t *testing.T) {
 	}
 	rapid.Check(t, func(rt *rapid.T) {
 		s := &simulation{bench: newBench(rt, Claude), rt: rt, reports: rapid.Bool().Draw(rt, "reports"), wanted: -1}
+		s.write("\x1b[?1049h")
 		s.redraw("idle")
 		s.pass(time.Minute)
 		for range 150 {

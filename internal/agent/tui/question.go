@@ -88,12 +88,12 @@ func (m *machine) stuck() bool {
 		}
 		still := v.box == nil && m.screen.Last() >= m.screen.Top() && m.lasted(m.drawnAt, startSettles)
 		return already || still || m.lasted(m.began, startLimit)
-	case v.box != nil || m.report.State == stateWorking:
+	case v.box != nil || m.report.State == stateWorking || t != nil && t.boxed && m.leftToShell():
 		return false
 	case t != nil && t.boxed, !p.learns && p.prompt == "":
 		return m.lasted(m.shapeAt, guessSettles)
 	case t == nil || t.phase < entered:
-		return m.hidesInput() && v.line != "" && m.lasted(m.drawnAt, guessSettles)
+		return (t == nil || t.phase == waiting) && m.offPrompt() && m.lasted(m.drawnAt, guessSettles)
 	}
 	asks := v.atEnd && v.lineRow > t.row && asksForText.matches(v.line) && t.prompt != "" && !samePrompt(v.line, t.prompt)
 	return asks && m.lasted(m.drawnAt, stillSettles)

@@ -5,7 +5,6 @@ import (
 	"math"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/clipperhouse/displaywidth"
 
@@ -155,7 +154,7 @@ func (r *reader) trim(row vt.Row, v view) vt.Row {
 		row.Text = crop(row.Text, v.width)
 	}
 	if r.profile.gutter != "" {
-		row.Text = r.profile.gutter.compiled().ReplaceAllLiteralString(row.Text, "")
+		row.Text = strings.TrimRight(r.profile.gutter.compiled().ReplaceAllLiteralString(row.Text, ""), " ")
 	}
 	return row
 }
@@ -168,7 +167,10 @@ func (r *reader) markOf(row vt.Row, v view) (*mark, int) {
 	for i := range r.profile.marks {
 		m := &r.profile.marks[i]
 		text, at, ok := m.pattern.group(row.Text)
-		if ok && (m.style == nil || m.style(row.StyleAt(at), v.frame)) && (!m.quotes || r.quoted(text)) {
+		if !ok || m.quotes && !r.quoted(text) {
+			continue
+		}
+		if m.style == nil || m.style(looks{row.StyleAt(indentOf(row.Text)), row.StyleAt(at), row.StyleAt(len(row.Text) - 1), v.frame}) {
 			return m, at
 		}
 	}
@@ -193,6 +195,8 @@ func (r *reader) take(line vt.Line, v view) {
 	case m != nil && m.role == aside:
 		r.parted = true
 		return
+	case m != nil && m.role == inset && at == len(row.Text): // as good as blank
+		return
 	case m != nil && m.role == inset && !r.profile.plain && r.role != speech:
 	case r.boxed && blanks >= boxGap && (m == nil || m.role == inset):
 		r.role = chrome
@@ -200,6 +204,9 @@ func (r *reader) take(line vt.Line, v view) {
 		r.first = place{row: line.First, last: line.First, echoRow: -1}
 		r.text, r.intact, r.places = r.text[:0], 0, []place{r.first}
 		r.place = place{role: echo, indent: displaywidth.String(row.Text[:at]), echoRow: line.First}
+		if quote, _, _ := m.pattern.group(row.Text); m.quotes {
+			r.unechoed = strings.TrimPrefix(r.prompt, gist(quote))
+		}
 	case m != nil && m.role == inset:
 		if r.role == speech || blanks > 0 || r.role == echo {
 			r.parted, r.role = r.parted || r.role != speech, speech
@@ -244,7 +251,10 @@ func (r *reader) take(line vt.Line, v view) {
 // resumes says whether a row with no mark is the reply, after a block that was not.
 func (r *reader) resumes(text string, blanks int) bool {
 	if r.role == echo {
-		return !r.boxed || !strings.Contains(r.prompt, gist(text)) || blanks > 0 && r.quoted(text)
+		rest, quotes := strings.CutPrefix(r.unechoed, gist(text))
+		quotes = quotes && r.boxed && r.unechoed != ""
+		r.unechoed = rest
+		return !quotes
 	}
 	return blanks > 0 || r.role == chrome && indentOf(text) <= r.indent && !r.boxed
 }
@@ -293,38 +303,6 @@ func (r *reader) separator(blanks int) string {
 		return "\n\n"
 	}
 	return strings.Repeat("\n", max(0, blanks)+1)
-}
-
-// wrapsWord says whether the agent broke a word that was too long for a row, such as a URL. Rows
-// that it wrapped at a space stay apart, since they cannot be told from lines.
-func (r *reader) wrapsWord(row vt.Row, v view) bool {
-	p, at := r.profile, indentOf(row.Text)
-	if p.learns && !r.boxed {
-		return false
-	}
-	above, rest := r.trim(r.screen.Row(r.last), v), row.Text[at:]
-	if above.Text == "" || above.StyleAt(len(above.Text)-1) != row.StyleAt(at) {
-		return false
-	}
-	cols, _ := r.screen.Size()
-	limit := min(cols-p.margin, v.width)
-	free := limit - displaywidth.String(above.Text)
-	end, _ := utf8.DecodeLastRuneInString(above.Text)
-	start, _ := utf8.DecodeRuneInString(rest)
-	piece, _, _ := strings.Cut(rest, " ")
-	if i := strings.IndexAny(piece, p.breaksAfter); i >= 0 {
-		piece = piece[:i+1]
-	}
-	if free >= displaywidth.Rune(start) && (!strings.ContainsRune(p.breaksAfter, end) || free > displaywidth.String(piece)) {
-		return false
-	}
-	word := r.text[bytes.LastIndexAny(r.text, " \n")+1:]
-	return bytes.Contains(word, []byte("://")) || len(word) >= limit-at || unspaced(end) && unspaced(start)
-}
-
-// unspaced says whether a character is of a script that puts no spaces between words.
-func unspaced(r rune) bool {
-	return displaywidth.Rune(r) == 2 && !unicode.In(r, unicode.Hangul, unicode.So)
 }
 
 func squash(text string) string { return strings.Join(strings.Fields(text), "") }

@@ -112,6 +112,34 @@ func longReply(s *session) {
 	}
 }
 
+// toolsAndCode has what looks alike on a screen: tools among the text, and text that starts like a tool.
+func toolsAndCode(s *session) {
+	agenttest.Must(s.t, os.WriteFile(filepath.Join(s.lab.Dir, "note.txt"), []byte("noted\n"), 0o600))
+	read := map[*Profile][2]string{
+		Claude: {"Read", "file_path"}, Copilot: {"view", "path"}, Gemini: {"read_file", "file_path"},
+		Kimi: {"Read", "path"}, OpenCode: {"read", "filePath"}, Pi: {"read", "path"},
+	}
+	if tool, ok := read[s.profile]; ok {
+		call := func(name string) string {
+			return agenttest.Tool(tool[0], map[string]string{tool[1]: filepath.Join(s.lab.Dir, name)})
+		}
+		s.wantWords(s.ask("[[say **Bold** start]]"+call("note.txt")+call("missing")+"[[say finis]]"), "Bold start finis")
+	}
+	turn := s.ask("[[say Run:\n\n```\n$ make\n\n7 days\n```\n\nThen rest.]]")
+	if got := strings.Fields(strings.ReplaceAll(turn.Reply(), "`", "")); strings.Join(got, " ") != "Run: $ make 7 days Then rest." {
+		s.t.Fatalf("code came back as %v", turn)
+	}
+}
+
+func longMessage(s *session) {
+	var lines []string
+	for i := range 300 {
+		lines = append(lines, fmt.Sprintf("Row %d of a long message 长", i))
+	}
+	agenttest.Completed(s.t, s.ask(strings.Join(lines, "\n")+"\n[[say read it]]"), "read it")
+	agenttest.Equal(s.t, "the model got it whole", s.sent(strings.Join(lines, `\n`)), true)
+}
+
 func approvals(s *session) {
 	s.send(s.command("touch allowed") + "[[say after]]")
 	if s.profile.approvals {
@@ -227,7 +255,7 @@ func slashCommands(s *session) {
 		command = "/new"
 	}
 	agenttest.Equal(s.t, "completed", s.ask(command).Completed(), true)
-	agenttest.Completed(s.t, s.ask("[[recall The answer is]]"), "forgotten")
+	agenttest.Completed(s.t, s.ask("[[recall answer is 42]]"), "forgotten")
 	if s.journal != nil && s.Current().Identified.ID == before {
 		s.t.Errorf("the conversation is still %q", before)
 	}

@@ -75,7 +75,7 @@ func (s *session) play(scenes ...func(*session)) {
 func TestRealAgents(t *testing.T) {
 	eachAgent(t, func(t *testing.T, a realAgent) {
 		a.start(t, lab.New(t), agent.TerminalConfig{}, "").play(
-			replies, pause, wrapped, approvals, interrupts, drafts, messagesStayText, byKeys, providerError, slashCommands)
+			replies, pause, wrapped, approvals, interrupts, drafts, messagesStayText, byKeys, longMessage, providerError, slashCommands)
 	})
 }
 
@@ -83,7 +83,7 @@ func TestRealAgents(t *testing.T) {
 func TestRealAgentsInANarrowTerminal(t *testing.T) {
 	eachAgent(t, func(t *testing.T, a realAgent) {
 		size := agent.TerminalConfig{Columns: 67, Rows: 1190, NoJournal: true}
-		a.start(t, lab.New(t), size, "").play(replies, pause, wrapped, approvals, providerError)
+		a.start(t, lab.New(t), size, "").play(replies, pause, wrapped, toolsAndCode, approvals, providerError)
 	})
 }
 
@@ -93,6 +93,19 @@ func TestRealAgentsInAShortTerminal(t *testing.T) {
 		if a.journal != nil {
 			a.start(t, lab.New(t), agent.TerminalConfig{Columns: 80, Rows: 30, NoJournal: true}, "").play(longReply, repeats)
 		}
+	})
+}
+
+// Behind a shell, an agent has no name to go by.
+func TestRealAgentsAsUnknownPrograms(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a realAgent) {
+		l := lab.New(t)
+		config := agent.Config{Argv: []string{"sh", "-c", l.Bin(a.profile.command)}, Terminal: agent.TerminalConfig{Rows: 100}}
+		s := &session{run: startRun(t, Custom, nil, config, agent.Launch{Dir: l.Dir, Env: l.Env}), lab: l}
+		s.play(func(s *session) {
+			s.says("The answer is 42.")
+			s.wantWords(s.ask("[[words 2 2500]]"), "w0 w1")
+		})
 	})
 }
 

@@ -48,10 +48,12 @@ type reply struct {
 func (r *reply) id() string { return "screen-" + strconv.Itoa(r.items) }
 
 // settle decides, at the end of a turn, whether a screen that looks as before shows a new reply.
-func (t *turn) settle(stopped bool) {
+// It can only where the agent scrolls a full screen itself.
+func (m *machine) settle(t *turn, stopped bool) {
+	scrolls := m.screen.Modes().AltScreen && t.reader.last+2*boxGap > m.view.end
 	if stopped { // the agent may have taken the prompt off the screen again
 		t.fresh = false
-	} else if (t.worked || t.moved) && t.promptID != "" && !slashCommand.matches(t.text) {
+	} else if scrolls && (t.worked || t.moved) && t.promptID != "" && !slashCommand.matches(t.text) {
 		t.fresh = true
 	}
 }

@@ -82,7 +82,8 @@ func asText(text string) string {
 // deliver takes the prompt as far as it can go now. It never presses a key while a dialog may show.
 func (m *machine) deliver(t *turn) {
 	v := m.view
-	free := m.started && m.asked == nil && m.sighted.identity == "" && (v.box != nil || m.profile.learns && !t.boxed || m.profile.prompt != "")
+	free := m.started && m.asked == nil && m.sighted.identity == "" && (v.box != nil || m.profile.learns && !t.boxed || m.profile.prompt != "") &&
+		(t.phase != waiting || !m.offPrompt())
 	switch {
 	case t.phase == entered && (!t.boxed || m.asked != nil || free && v.draft == ""):
 		t.phase = taken

@@ -116,7 +116,7 @@ func (m *machine) advance() {
 	}
 	if over := follow(t); over && m.logHasCaughtUp(t) {
 		m.finish(t)
-	} else if !over && t.interrupted {
+	} else if !over && t.interrupted && m.turn == t {
 		m.pressInterrupt(t)
 	}
 }
@@ -133,6 +133,9 @@ func (m *machine) followBox(t *turn) (over bool) {
 	changed := m.stream(t)
 	// The screen may lag behind a report, but not for long.
 	behind := v.box == nil || v.busy && t.logged.end == nil
+	if m.leftToShell() {
+		return m.lasted(m.drawnAt, guessSettles)
+	}
 	if m.busy() || v.queued || m.report.State == stateBlocked || behind && (t.report.State == "" || !m.lasted(m.reportAt, stillSettles)) {
 		t.restAt = time.Time{}
 		return false
@@ -222,7 +225,7 @@ func (m *machine) pressInterrupt(t *turn) {
 func (m *machine) finish(t *turn) {
 	logged := cmp.Or(t.logged.end, &agent.TurnEnded{})
 	wasStopped := t.report.State == stateIdle && t.logged.end == nil || logged.Cancelled || t.stopped && t.report.State != stateDone
-	t.settle(wasStopped)
+	m.settle(t, wasStopped)
 	shown := m.endingOf(t)
 	if t.report.State == stateDone || t.logged.end != nil && t.report.State != stateError {
 		shown = ending{}

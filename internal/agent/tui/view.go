@@ -52,7 +52,12 @@ func (p *Profile) look(screen *vt.Emulator) view {
 	for line := range screen.Lines(max(v.lineRow, row-maxFooter), row) {
 		v.line = line.Text
 	}
-	v.atEnd = row >= screen.Last() && col+1 >= displaywidth.String(screen.Row(row).Text)
+	current := screen.Row(row)
+	before := crop(current.Text, col)
+	if hint := current.Text[len(before):]; hint != "" && current.StyleAt(len(current.Text)-1).Has(vt.Dim) {
+		v.line, current.Text = strings.TrimSuffix(v.line, hint), before
+	}
+	v.atEnd = row >= screen.Last() && col+1 >= displaywidth.String(current.Text)
 	if p.prompt != "" {
 		v.busy = v.busy || p.busy.matches(v.line)
 	}
