@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type subject struct {
 	can agent.Capabilities
 	// onScreen is set if replies are read from a terminal, which draws Markdown its own way.
 	onScreen bool
+	// touch is the script of a command that needs approval.
+	touch string
 }
 
 // The contract is the same for every agent. The scenarios share one conversation, since agents are
@@ -57,7 +60,14 @@ func TestContract(t *testing.T) {
 				s := &subject{lab: lab.New(t), can: driver.Capabilities()}
 				s.onScreen = d.Transport == catalog.PTY && !s.can.Tools
 				flags := []string{"--state-db", filepath.Join(s.lab.Home, "state.db"), "--transport", string(d.Transport)}
-				if s.can.Approvals && !s.can.Settings {
+				s.touch = "[[run touch %s]]"
+				switch name := a.Type + " " + string(d.Transport); {
+				case name == "opencode pty": // it has no flag for asking
+					s.lab.Setenv("OPENCODE_PERMISSION", `{"bash":"ask"}`)
+				case name == "codex pty": // it asks only when the model wants to leave the sandbox
+					s.touch = `[[tool exec_command {"cmd":"touch %s","sandbox_permissions":"require_escalated","justification":"to write"}]]`
+					fallthrough
+				case s.can.Approvals && !s.can.Settings:
 					flags = append(flags, "--permission-mode", "ask")
 				}
 				s.server = labSite(t, s.lab).start(append(flags, "--", a.Commands[0])...)
@@ -101,6 +111,8 @@ func (s *subject) repliesExactly() {
 	text := "# 你好，世界 🙂\n\n```go\n\tif a < b && c {}\n```\n> │ ❯ \"quoted\" \\n end"
 	if s.onScreen {
 		text = "你好，世界。\n\nThe answer is 42."
+	} else if s.get("/status").fits(obj{"transport": "pty"}) {
+		text = strings.ReplaceAll(text, "\t", "  ") // an input box turns the script's tab into spaces
 	}
 	for range 2 {
 		s.ask("walrus [[say " + text + "]]").is(text)
@@ -166,7 +178,7 @@ func (s *subject) asksFirst() {
 		s.ok("PUT /settings", obj{"permission_mode": "default"}).at("settings.permission_mode").is("ask")
 	}
 	for _, kind := range []string{"deny", "allow"} {
-		key := s.send("[[run touch " + kind + "]] [[say over]]")
+		key := s.send(fmt.Sprintf(s.touch, kind) + " [[say over]]")
 		request := s.awaitRequest().is(obj{"kind": "approval"})
 		expect(s.t, "the request", show(request), containing("touch "+kind))
 		status := s.get("/status").is(obj{"status": "stable", "pending_requests": 1})

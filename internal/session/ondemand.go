@@ -24,6 +24,10 @@ type onDemand struct {
 	loginExpired bool
 }
 
+// crowdedRetry is how soon an agent that could not make room is asked again. What kept it is often
+// a short job of its own, just after a turn.
+const crowdedRetry = 5 * time.Second
+
 // nudge makes the owner look at its situation again. With a full inbox it is about to anyway.
 func (s *Session) nudge() {
 	s.nudged.Store(true)
@@ -41,7 +45,9 @@ func (s *Session) schedule() {
 	}
 	if s.crowdedOut.Swap(false) && !s.admitted {
 		s.stays = true
-		s.park()
+		if s.park(); s.up() && s.canRestart() {
+			s.idleTimer.set(s, crowdedRetry, func() { s.stays = false })
+		}
 	}
 	var st stance
 	backingOff := s.run == nil && s.restartTimer.pending != nil
@@ -65,6 +71,7 @@ func (s *Session) schedule() {
 		s.start()
 	case !resting:
 		s.idleTimer.stop()
+		s.stays = false
 	case s.idleTimer.pending == nil && s.idlePark > 0 && s.canRestart():
 		s.idleTimer.set(s, s.idlePark, s.park)
 	}

@@ -219,7 +219,7 @@ func (s *Session) closeAgent(r *run, grace time.Duration) {
 
 func (s *Session) release(r *run) {
 	r.cancel()
-	r.muted, s.stays = true, false
+	r.muted = true
 	s.run, s.state.Children, s.stateDirty = nil, nil, true
 	s.closeRequests(false)
 	s.closeItems()

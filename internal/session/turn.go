@@ -75,7 +75,7 @@ func (s *Session) send(r *held[receipt]) {
 	s.closeItems()
 	key, prompt := r.Key, s.prompter(r)
 	s.beginTurn(s.openTask(r))
-	s.latestTask, s.state.HasContext, s.spent, s.stays = s.turn.task, true, true, false
+	s.latestTask, s.state.HasContext, s.spent = s.turn.task, true, true
 	t, run := s.turn, s.run
 	s.onceSaved = append(s.onceSaved, func() {
 		if s.turn != t {
