@@ -16,7 +16,8 @@ agents:
 	@scripts/install-agents
 
 test: agents
-	go test -race $(TESTFLAGS) $(PKG)
+	tmux=$$(scripts/find-tmux) && PATH="$$(dirname "$$(command -v go)"):$$tmux:$$PATH" \
+		go test -race $(TESTFLAGS) $(PKG)
 
 lint:
 	@test -x "$(LINT_DIR)/golangci-lint" || GOBIN="$(LINT_DIR)" \
