@@ -26,7 +26,9 @@ type Item struct {
 	ToolInput json.RawMessage
 	// IsError marks the result of a tool that failed or was refused.
 	IsError bool
-	Images  []Image
+	// ExitCode is set on the result of a command that has ended, if the agent gives it.
+	ExitCode *int
+	Images   []Image
 
 	// Model, StopReason, Tokens and USD belong to an ItemUsage.
 	Model      string

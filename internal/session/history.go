@@ -211,6 +211,7 @@ func (s *Session) itemEvent(record store.Record, item Item) agent.Item {
 	e := agent.Item{
 		ID: fmt.Sprint(record.Num), Kind: item.Kind, Step: record.Key, Text: record.Text, Done: true, Truncated: item.Truncated,
 		ToolUseID: item.ToolUseID, ToolName: item.ToolName, ToolInput: item.ToolInput, IsError: item.Status == ToolFailed,
+		ExitCode: item.ExitCode,
 	}
 	for _, image := range item.Images {
 		checksum, name, _ := strings.Cut(strings.TrimPrefix(image.URL, uploadsPath), "/")

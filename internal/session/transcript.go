@@ -141,6 +141,7 @@ func (s *Session) putResult(item *Item, e agent.Item) {
 	if item.Status = ToolCompleted; e.IsError {
 		item.Status = ToolFailed
 	}
+	item.ExitCode = e.ExitCode
 	for _, image := range e.Images {
 		item.Images = append(item.Images, s.keepImage(image))
 	}

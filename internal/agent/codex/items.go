@@ -185,7 +185,7 @@ func (t *translator) closeCall(it *item, r result) {
 	}
 	t.emit(agent.Item{
 		ID: it.resultID(), Kind: agent.ItemToolResult, ToolUseID: it.toolUseID(),
-		Text: r.text, IsError: r.failed, Images: r.images, Done: true, Truncated: it.truncated,
+		Text: r.text, IsError: r.failed, ExitCode: r.exit, Images: r.images, Done: true, Truncated: it.truncated,
 	})
 }
 

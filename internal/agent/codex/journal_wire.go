@@ -86,7 +86,7 @@ type logItem struct {
 
 	Command []string
 	Output  string `json:"aggregated_output"`
-	Exit    int    `json:"exit_code"`
+	Exit    *int   `json:"exit_code"`
 	Changes map[string]struct {
 		Type, Content string
 		Diff          string `json:"unified_diff"`

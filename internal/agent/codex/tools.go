@@ -29,6 +29,7 @@ var (
 type result struct {
 	text   string
 	failed bool
+	exit   *int
 	images []agent.Image
 }
 
@@ -86,8 +87,8 @@ func resultOf(w *wireItem) result {
 	r := result{failed: w.Status != "" && w.Status != "completed"}
 	switch w.Type {
 	case "commandExecution":
-		if r.text = w.AggregatedOutput; r.text == "" && w.ExitCode != 0 {
-			r.text = fmt.Sprintf("Exit code %d.", w.ExitCode)
+		if r.text, r.exit = w.AggregatedOutput, w.ExitCode; r.text == "" && r.exit != nil && *r.exit != 0 {
+			r.text = fmt.Sprintf("Exit code %d.", *r.exit)
 		}
 	case "fileChange":
 		if !r.failed {

@@ -70,7 +70,7 @@ type wireItem struct {
 
 	Command, Cwd     string
 	AggregatedOutput string
-	ExitCode         int
+	ExitCode         *int
 	Changes          []fileChange
 
 	Server, Tool string

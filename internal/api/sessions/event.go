@@ -131,8 +131,8 @@ func codexEvent(event AgentEvent, input json.RawMessage, result *session.Item) A
 	switch mcp, isMCP := strings.CutPrefix(event.Tool, "mcp__"); {
 	case event.Tool == "exec_command":
 		event.Tool, given, output["output"] = "command_execution", object{"command": in.Command}, event.Output
-		if completed {
-			output["exitCode"] = 0
+		if result != nil && result.ExitCode != nil {
+			output["exitCode"] = *result.ExitCode
 		}
 	case event.Tool == "apply_patch":
 		changes := []object{}

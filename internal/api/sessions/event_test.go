@@ -14,6 +14,8 @@ func TestToolEventsOfCodex(t *testing.T) {
 		tool, given, output string
 	}{
 		{"exec_command", `{"command":"false","cwd":"/"}`, session.ToolFailed, "command_execution", `{"command":"false"}`, `{"output":"text","status":"failed"}`},
+		// It goes on in the background, so it has no exit code yet.
+		{"exec_command", `{"command":"serve"}`, session.ToolCompleted, "command_execution", `{"command":"serve"}`, `{"output":"text","status":"completed"}`},
 		{
 			"apply_patch", `{"changes":[{"path":"a","kind":{"type":"add"},"diff":"x"}]}`, session.ToolCompleted,
 			"file_change", `{"changes":[{"kind":"add","path":"a"}]}`, `{"changes":[{"kind":"add","path":"a"}],"status":"completed"}`,
