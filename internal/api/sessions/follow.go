@@ -64,6 +64,9 @@ type follower struct {
 	session *session.Session
 	cursor  store.Cursor
 	status  session.Status
+	// inPast is set until a new epoch's first status. What comes before that is an earlier
+	// conversation being resumed, and is not happening now.
+	inPast bool
 	// turns have started and not been reported as over. Only the first is being shown: the others
 	// are messages that were cancelled or lost during it.
 	turns []turn
@@ -106,7 +109,7 @@ func (f *follower) advance() ([]AgentEvent, error) {
 			f.end(endOfTurn(f.turns[0].key, session.Cancelled, ""))
 		}
 		head, _ := log.Head()
-		to.Epoch, f.status, err = head.Epoch, session.Status{}, nil
+		to.Epoch, f.status, f.inPast, err = head.Epoch, session.Status{}, true, nil
 		clear(f.sent)
 	}
 	for i := 0; i < len(changes) && err == nil; i++ {
@@ -126,6 +129,9 @@ func (f *follower) emit(event AgentEvent) {
 }
 
 func (f *follower) take(record store.Record, isNew bool) error {
+	if f.inPast = f.inPast && record.Kind != store.KindStatus; f.inPast {
+		return nil
+	}
 	switch record.Kind {
 	case store.KindItem:
 		item, err := session.Decode[session.Item](record)

@@ -3,6 +3,7 @@ package sessions
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -23,9 +24,12 @@ type puppet struct {
 	prompt string
 }
 
-func (p *puppet) Capabilities() agent.Capabilities { return agent.Capabilities{Interrupt: true} }
-func (p *puppet) Interrupt(context.Context) error  { return nil }
-func (p *puppet) Close(time.Duration)              { p.emit(agent.Exited{}) }
+func (p *puppet) Capabilities() agent.Capabilities {
+	return agent.Capabilities{Interrupt: true, Resume: true}
+}
+
+func (p *puppet) Interrupt(context.Context) error { return nil }
+func (p *puppet) Close(time.Duration)             { p.emit(agent.Exited{}) }
 
 func (p *puppet) Start(_ context.Context, launch agent.Launch) (agent.Conn, error) {
 	p.emit = launch.Emit
@@ -35,6 +39,21 @@ func (p *puppet) Start(_ context.Context, launch agent.Launch) (agent.Conn, erro
 func (p *puppet) Send(_ context.Context, prompt agent.Prompt) error {
 	p.prompt = prompt.ID
 	return nil
+}
+
+// oneTurn is an archive whose conversations all have the same turn.
+type oneTurn struct{ agent.Archive }
+
+func (oneTurn) Transcript(context.Context, string, string, string) iter.Seq2[agent.Moment, error] {
+	return func(yield func(agent.Moment, error) bool) {
+		for _, event := range []agent.Event{
+			agent.Prompted{Text: "then"}, agent.Item{ID: "old", Kind: agent.ItemText, Text: "long ago", Done: true}, agent.TurnEnded{},
+		} {
+			if !yield(agent.Moment{Event: event}, nil) {
+				return
+			}
+		}
+	}
 }
 
 // A reader keeps its events, and joins the deltas into one text.
@@ -139,7 +158,7 @@ func TestEveryReaderGetsEachEventOnceAndInOrder(t *testing.T) {
 			check(t, err)
 			manager, p := session.NewManager(db), &puppet{}
 			defer func() { check(t, manager.Close()) }()
-			s, err := manager.OpenDefault(session.Config{Driver: p})
+			s, err := manager.OpenDefault(session.Config{Driver: p, Archive: oneTurn{}})
 			check(t, err)
 
 			eager, fitful, asleep := &reader{follower: newFollower(s)}, &reader{follower: newFollower(s)}, &reader{follower: newFollower(s)}
@@ -148,6 +167,9 @@ func TestEveryReaderGetsEachEventOnceAndInOrder(t *testing.T) {
 					fitful.readPage(t)
 				}
 			}}
+			if rapid.Bool().Draw(t, "resumed") { // its past is no event
+				check(t, s.Resume(context.Background(), "earlier", false))
+			}
 			for range rapid.IntRange(1, 5).Draw(t, "turns") {
 				play.turn()
 			}
