@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/agentapi/agentapi/internal/agent/agenttest"
-	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/lab"
 	"github.com/agentapi/agentapi/internal/lab/model"
 )
@@ -194,6 +193,7 @@ func (w *walk) codex() {
 	} {
 		w.call("POST "+route, body).refused(400)
 	}
+	ofType(w.run("[[run exit 3]]"), "tool.completed").is(arr{obj{"output": obj{"status": "failed", "exitCode": 3}}})
 	w.changesModel("gpt-6-sol", "gpt-6-sol", "gpt-5.5")
 	w.set("/codex-reasoning-effort", obj{"effort": "xhigh"})
 	w.set("/codex-web-search", obj{"enabled": false})
@@ -262,21 +262,42 @@ func (w *walk) rewinds() {
 func (w *walk) isDeleted() {
 	id := w.info().at("providerSessionId").str()
 	stored := func() (found bool) {
+		if w.runtime == "opencode" {
+			return w.openCodeHas(id)
+		}
 		must(w.t, filepath.WalkDir(w.lab.Home, func(_ string, entry fs.DirEntry, err error) error {
 			found = found || err == nil && strings.HasSuffix(entry.Name(), id+".jsonl")
 			return nil
 		}))
 		return found
 	}
-	a, err := catalog.Runtime(w.runtime)
-	must(w.t, err)
-	hadFile := stored()
+	had := stored()
 	w.ok("DELETE ", nil).is(exactly(obj{"deleted": true}))
-	if w.runtime != "opencode" { // which keeps a database
-		expect(w.t, "the agent's own log before and after", arr{hadFile, stored()}, arr{true, a.Archive == nil})
-	}
+	expect(w.t, "the agent's own copy before and after", arr{had, stored()}, arr{true, false})
 	w.call("GET ", nil).refused(404)
 	lab.Eventually(w.t, "only the server to be left", func() bool { return len(w.lab.Processes()) == 1 })
+}
+
+func (w *walk) openCodeHas(id string) bool {
+	listed, err := w.lab.Command(w.lab.Bin("opencode"), "session", "list").Output()
+	must(w.t, err)
+	return strings.Contains(string(listed), id)
+}
+
+func TestV1DeletesOnlyItsOwnCopyInOpenCode(t *testing.T) {
+	t.Parallel()
+	w := startWalk(t, lab.New(t), "opencode")
+	must(t, w.lab.Command("git", "commit", "--allow-empty", "-m", "Begin").Run())
+	w.hosted = w.server.session(w.server.call("POST /v1/sessions", obj{"runtime": "opencode", "projectPath": w.lab.Dir, "worktree": true}).hasStatus(201).value)
+	w.say("walrus [[say one]]")
+	fork := w.fork(nil)
+	fork.say("[[say two]]")
+	source, copied := w.info().at("providerSessionId").str(), fork.info().at("providerSessionId").str()
+	w.ok("DELETE ", nil)
+	expect(t, "OpenCode has the source and the fork", arr{w.openCodeHas(source), w.openCodeHas(copied)}, arr{false, true})
+	fork.say("[[recall walrus]]").is("remembered")
+	fork.ok("DELETE ", nil) // the worktree goes first
+	expect(t, "OpenCode has the fork", w.openCodeHas(copied), false)
 }
 
 func TestV1AMissingLoginIsAnErrorEvent(t *testing.T) {

@@ -238,11 +238,19 @@ func (m *Manager) Delete(ctx context.Context, s *Session) (keptRef string, err e
 	if !shared(func(other *Summary) bool { return other.Dir == summary.Dir && other.LastTaskKey != "" }) {
 		_ = workspace.NewCheckpoints(repository, s.id).Delete(ctx)
 	}
-	if archive := s.config.Archive; archive != nil && s.state.Resumable && !s.state.Borrowed &&
-		!shared(func(other *Summary) bool { return other.uses == s.state.AgentSessionID }) {
-		_ = archive.Delete(ctx, s.config.Dir, s.state.AgentSessionID)
+	if id := s.state.AgentSessionID; s.state.Resumable && !s.state.Borrowed && !shared(func(other *Summary) bool { return other.uses == id }) {
+		if s.config.Archive != nil {
+			_ = s.config.Archive.Delete(ctx, s.config.Dir, id)
+		} else if driver, ok := s.config.Driver.(deleter); ok {
+			_ = driver.Delete(ctx, s.config.Dir, s.config.Env, id)
+		}
 	}
 	return keptRef, nil
+}
+
+// A deleter is a driver that can delete a stored conversation, though its agent has no Archive.
+type deleter interface {
+	Delete(ctx context.Context, dir string, env []string, id string) error
 }
 
 func within(path, dir string) bool {
