@@ -69,6 +69,8 @@ type machine struct {
 	reportAt time.Time
 
 	announced, started, ready bool
+	// guessed: only stillness said that it had started, and it has had no input since.
+	guessed bool
 	// prompt is the line at which an unknown program waits.
 	prompt string
 	// lastDraft is what the box last held, which is the prompt of a turn begun by keys.
@@ -157,6 +159,7 @@ func (m *machine) observe() bool {
 	changes, was := m.screen.TakeChanges(), m.view
 	if changes.Any() {
 		m.drawnAt = m.now
+		m.started, m.guessed = m.started && !m.guessed, false
 	}
 	if m.view = m.profile.look(m.screen); (was.box == nil) != (m.view.box == nil) {
 		m.shapeAt = m.now
@@ -181,7 +184,7 @@ func (m *machine) decide() {
 	m.readLog()
 	m.watchDialog()
 	if !m.started && m.asked == nil && m.hasStarted() {
-		m.started = true
+		m.started, m.guessed = true, m.view.box == nil && m.view.line == ""
 		m.before = m.shown()
 	}
 	if m.turn != nil {
@@ -251,6 +254,7 @@ func (m *machine) typed(keys string) {
 	default:
 		m.learnPrompt()
 	}
+	m.guessed = false
 	m.drawnAt = m.now // what was still before these keys says nothing now
 	m.strayKeys = !strings.HasSuffix(keys, enter) && !strings.HasSuffix(keys, "\n")
 }

@@ -233,6 +233,13 @@ func TestSilentStart(t *testing.T) {
 	b.draw(claudeScreen(nil, "", false)...)
 	b.print("\x1b[2A")
 	agenttest.Failed(t, b.ends(stillSettles), agent.FailureProtocol, "still starting")
+
+	b = newBench(t, Custom)
+	b.mode = proc.InputMode{Canonical: true, Echo: true}
+	b.pass(keyLimit)
+	agenttest.Equal(t, "ready in silence", b.ready, true)
+	b.print("loading\n")
+	agenttest.Equal(t, "ready once it turns out to be starting", b.ready, false)
 }
 
 func TestConfig(t *testing.T) {

@@ -198,6 +198,7 @@ func (m *machine) paste(t *turn) {
 // pasteLines types a message at a prompt. Without bracketed paste each line is an input of its own,
 // so the next one waits for the prompt to come back.
 func (m *machine) pasteLines(t *turn, text string) {
+	m.guessed = false
 	t.atPrompt(m)
 	for line := range strings.Lines(text) {
 		if size := len(strings.TrimSuffix(line, "\n")); t.mode.Canonical && size > proc.MaxInputLine {
