@@ -236,6 +236,7 @@ func TestSilentStart(t *testing.T) {
 
 	b = newBench(t, Custom)
 	b.mode = proc.InputMode{Canonical: true, Echo: true}
+	b.write("")
 	b.pass(keyLimit)
 	agenttest.Equal(t, "ready in silence", b.ready, true)
 	b.print("loading\n")
