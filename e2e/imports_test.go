@@ -43,7 +43,7 @@ var mayImport = map[string]string{
 	"session":        "agent proc store workspace github.com/google/uuid",
 
 	"server":           "server/reference " + anyModule,
-	"server/reference": "",
+	"server/reference": "golang.org/x/net/html",
 	"api":              "api/conversation api/sessions server session " + anyModule,
 	"api/wire":         "server session shell store " + anyModule,
 	"api/sessions":     "agent api/wire cost server session store workspace " + anyModule,

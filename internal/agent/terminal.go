@@ -1,6 +1,10 @@
 package agent
 
-import "context"
+import (
+	"context"
+
+	"github.com/agentapi/agentapi/internal/proc"
+)
 
 // A Terminal is a Conn to an agent that runs in a terminal. Its Start returns once the process
 // runs, having emitted Readiness, so that a person can see and answer whatever comes first.
@@ -48,6 +52,8 @@ type OpenJournal func(config Config, launch Launch) (argv []string, journal Jour
 // A Journal reads the log that an agent's terminal UI writes. It has no goroutine or timer: the
 // driver calls it, from one goroutine at a time, when there is reason to think that it has grown.
 type Journal interface {
+	// Started names the agent's process, by which some logs are found most surely.
+	Started(child proc.Identity)
 	// Expect announces a prompt that is being typed. It tells this run's log from others in the
 	// same directory.
 	Expect(prompt string)

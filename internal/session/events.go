@@ -16,6 +16,7 @@ func (s *Session) receive(r *run, event agent.Event) {
 	switch e := event.(type) {
 	case agent.Delta:
 		s.appendToItem(e)
+		s.onlyText = true
 	case agent.Item:
 		if e.Kind == agent.ItemToolCall && r.firstToolCall.IsZero() {
 			r.firstToolCall = time.Now()

@@ -138,6 +138,8 @@ type Session struct {
 	limitTimer   timer
 	status       Status
 
+	// onlyText is set by the commonest input, which cannot change the status.
+	onlyText bool
 	// restored is set if the conversation had begun before this server started.
 	restored bool
 	closing  bool
@@ -199,8 +201,10 @@ func (s *Session) needOwner() {
 
 // apply is the one door to the state: after every input the status is recorded.
 func (s *Session) apply(input func()) {
-	input()
-	s.recordStatus()
+	s.onlyText = false
+	if input(); !s.onlyText {
+		s.recordStatus()
+	}
 }
 
 // post gives the owner an input, and drops it if the session has ended.

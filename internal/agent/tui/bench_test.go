@@ -52,8 +52,9 @@ func (b *bench) inputMode() proc.InputMode { return b.mode }
 // benchLog is a Journal that gives what the test has logged.
 type benchLog struct{ b *bench }
 
-func (benchLog) Expect(string) {}
-func (benchLog) Close()        {}
+func (benchLog) Started(proc.Identity) {}
+func (benchLog) Expect(string)         {}
+func (benchLog) Close()                {}
 func (l benchLog) Read() (events []agent.Event) {
 	events, l.b.log = l.b.log, nil
 	return events

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/proc"
 )
 
 // defaultRows is tall because a full-screen agent shows no more of a reply than fits.
@@ -106,7 +107,16 @@ func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, er
 		name, _, _ := strings.Cut(entry, "=")
 		return hasWord(outerTerminal, name)
 	})
-	c, err := start(launch.Spec(argv, "TERM=xterm-256color"), d.profile, d.config.Terminal, journal, launch.Emit)
+	spec := launch.Spec(argv, "TERM=xterm-256color")
+	spec.OnStart = func(child proc.Identity) {
+		if journal != nil {
+			journal.Started(child)
+		}
+		if launch.Spawned != nil {
+			launch.Spawned(child)
+		}
+	}
+	c, err := start(spec, d.profile, d.config.Terminal, journal, launch.Emit)
 	if err != nil {
 		if journal != nil {
 			journal.Close()

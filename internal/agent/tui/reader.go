@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/clipperhouse/displaywidth"
 
@@ -154,7 +155,11 @@ func (r *reader) trim(row vt.Row, v view) vt.Row {
 		row.Text = crop(row.Text, v.width)
 	}
 	if r.profile.gutter != "" {
-		row.Text = strings.TrimRight(r.profile.gutter.compiled().ReplaceAllLiteralString(row.Text, ""), " ")
+		// A gutter is drawn with box characters, so a row of plain ASCII needs no search.
+		if utf8.RuneCountInString(row.Text) != len(row.Text) {
+			row.Text = r.profile.gutter.compiled().ReplaceAllLiteralString(row.Text, "")
+		}
+		row.Text = strings.TrimRight(row.Text, " ")
 	}
 	return row
 }

@@ -9,17 +9,14 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"html/template"
 	"net/http"
 	"strings"
+
+	"golang.org/x/net/html"
 )
 
-var (
-	//go:embed page.html
-	pageSource string
-	//go:embed page.css
-	style string
-)
+//go:embed page.css
+var style string
 
 // Handler serves the page. It does all its work per request, so it costs nothing until it is
 // visited and keeps nothing afterwards.
@@ -47,18 +44,9 @@ func render(spec func() ([]byte, error)) ([]byte, error) {
 	if err := json.Unmarshal(raw, &doc); err != nil {
 		return nil, fmt.Errorf("read the OpenAPI document: %w", err)
 	}
-	tmpl, err := template.New("page").Funcs(template.FuncMap{
-		"style":      func() template.CSS { return template.CSS(style) },
-		"anchor":     anchor,
-		"paragraphs": paragraphs,
-		"odd":        func(i int) bool { return i%2 == 1 },
-	}).Parse(pageSource)
-	if err != nil {
-		return nil, err
-	}
-	var page bytes.Buffer
-	err = tmpl.Execute(&page, doc)
-	return page.Bytes(), err
+	out := bytes.NewBufferString("<!doctype html>\n")
+	err = html.Render(out, page(doc)[0])
+	return out.Bytes(), err
 }
 
 // anchor makes an element id that a link can name without escapes.
