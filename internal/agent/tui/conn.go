@@ -86,7 +86,7 @@ func (c *conn) readOutput() {
 			m.output(buffer[:n])
 			c.tellWatchers()
 			if m.turn != nil && m.turn.phase >= entered {
-				pause = pace.after(n, m.now)
+				pause = pace.after(buffer[:n], m.now)
 			}
 			return nil
 		})
@@ -98,30 +98,6 @@ func (c *conn) readOutput() {
 	c.cancel()
 	c.machine.exited(exit, time.Now())
 	c.tellWatchers()
-}
-
-// A trickle of output is read once a frame, since waking up costs far more than the bytes do. The
-// first output after a lull is read at once, and so is a flood, which would fill the terminal.
-type trickle struct {
-	since time.Time
-	bytes int
-}
-
-const (
-	frameTime = 16 * time.Millisecond // well under promptSettles
-	// floodBytes within floodTime is no trickle.
-	floodBytes, floodTime = 4 << 10, 100 * time.Millisecond
-)
-
-// after says how long to wait after a read of n bytes.
-func (t *trickle) after(n int, now time.Time) time.Duration {
-	if now.Sub(t.since) > floodTime {
-		t.since, t.bytes = now, 0
-	}
-	if t.bytes += n; t.bytes >= floodBytes {
-		return 0
-	}
-	return frameTime
 }
 
 func (c *conn) writeInput() {
