@@ -1,7 +1,6 @@
 PKG ?= ./...
 FUZZTIME ?= 20s
-# Real agents are heavy: each package that runs them needs about two cores.
-TESTFLAGS ?= -p $(shell echo $$(( ($$(getconf _NPROCESSORS_ONLN) + 1) / 2 ))) -timeout 30m
+TESTFLAGS ?= -timeout 30m
 
 LINT_VERSION := v2.15.0
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentapi-dev
