@@ -59,7 +59,7 @@ func (s *Session) wipe() error {
 	}
 	s.w.Clear()
 	s.turn, s.lastTask, s.latestTask, s.requests, s.order = nil, nil, noTask, nil, nil
-	s.transcript = newTranscript(s.conversation + 1)
+	s.transcript = transcript{conversation: s.conversation + 1}
 	s.state.Next[store.KindMessage] = 0
 	s.status = Status{} // so that the new epoch has one
 	s.setLimit(nil)
@@ -77,10 +77,6 @@ func (s *Session) forgetAgent() {
 	if s.run != nil {
 		s.run.muted = true
 	}
-}
-
-func newTranscript(conversation int) transcript {
-	return transcript{items: map[string]*openItem{}, calls: map[string]*openItem{}, conversation: conversation}
 }
 
 // SetInitialPrompt gives Config.InitialPrompt late, as when it comes from a slow pipe.

@@ -42,7 +42,7 @@ func (s *Session) settle() {
 		runAll(&s.onceSaved)
 	}
 	if s.status.Lifecycle == Parked {
-		s.w.Trim()
+		s.trim()
 	}
 	runAll(&s.answers)
 }

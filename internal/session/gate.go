@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/agentapi/agentapi/internal/store"
 )
 
 // gate shares one machine among sessions: it lets a limited number work at once, in the order that
@@ -15,6 +17,7 @@ import (
 type gate struct {
 	// capacity is 0 for no limit.
 	capacity int
+	db       *store.Store
 
 	mu sync.Mutex
 	// closed admits nobody, so that the order is right when sessions are still being loaded.
@@ -105,6 +108,7 @@ func (g *gate) open() {
 	defer g.mu.Unlock()
 	g.closed = false
 	g.admit()
+	g.releaseWhenQuiet()
 }
 
 // releaseWhenQuiet gives memory back to the system once nothing works. Left to itself, Go keeps
@@ -114,7 +118,10 @@ func (g *gate) releaseWhenQuiet() {
 		g.quiet.Stop()
 	}
 	if !g.closed && len(g.running) == 0 {
-		g.quiet = time.AfterFunc(5*time.Second, debug.FreeOSMemory)
+		g.quiet = time.AfterFunc(5*time.Second, func() {
+			g.db.ReleaseMemory()
+			debug.FreeOSMemory()
+		})
 	}
 }
 

@@ -49,7 +49,7 @@ func AcceptHosted(saved []store.Saved) error {
 // OpenHost loads the stored sessions, and goes on with their queues.
 func (m *Manager) OpenHost(host Host) error {
 	m.host = &host
-	m.gate = &gate{capacity: host.MaxRunning, closed: true, running: map[*Session]bool{}, stopped: map[*Session]bool{}}
+	m.gate = &gate{db: m.db, capacity: host.MaxRunning, closed: true, running: map[*Session]bool{}, stopped: map[*Session]bool{}}
 	saved, err := m.db.Sessions()
 	if err != nil {
 		return err

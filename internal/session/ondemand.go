@@ -143,3 +143,14 @@ func (s *Session) withAgent(command func()) {
 		s.onStarted = append(s.onStarted, func(error) { command() })
 	}
 }
+
+// trim lets go of what a parked session needs no longer.
+func (s *Session) trim() {
+	s.w.Trim()
+	if len(s.items) == 0 {
+		s.items, s.calls = nil, nil
+	}
+	if len(s.queue) == 0 {
+		s.queue = nil
+	}
+}

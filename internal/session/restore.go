@@ -26,7 +26,6 @@ func open(m *Manager, id string, config Config, begin func(*Session)) (*Session,
 		id: id, manager: m, config: config, log: w.Log(), uploads: m.db.Uploads, w: w,
 		inbox: make(chan func(), inboxSize), done: make(chan struct{}),
 		state:        state{Spec: config.Spec, Hosted: m.host != nil, Next: map[store.Kind]int64{store.KindItem: 1, store.KindTimeline: 1}},
-		transcript:   newTranscript(0),
 		capabilities: config.Driver.Capabilities(),
 		latestTask:   noTask,
 	}
@@ -64,7 +63,7 @@ func open(m *Manager, id string, config Config, begin func(*Session)) (*Session,
 }
 
 // inboxSize bounds how far an agent can get ahead of its session, and how much shares a commit.
-const inboxSize = 64
+const inboxSize = 32
 
 func (s *Session) create(begin func(*Session)) error {
 	if begin != nil {

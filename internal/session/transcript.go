@@ -77,6 +77,9 @@ func (s *Session) taskID() *int64 {
 }
 
 func (s *Session) putItem(e agent.Item) {
+	if s.items == nil {
+		s.items, s.calls = map[string]*openItem{}, map[string]*openItem{}
+	}
 	open := s.items[e.ID]
 	if open == nil {
 		open = &openItem{id: e.ID, step: s.stepOf(e)}

@@ -21,7 +21,7 @@ type Store struct {
 }
 
 // A small cache suits a server that mostly appends.
-const commonPragmas = "PRAGMA cache_size = -1024; PRAGMA locking_mode = EXCLUSIVE;"
+const commonPragmas = "PRAGMA cache_size = -320; PRAGMA locking_mode = EXCLUSIVE;"
 
 // Temporary opens a store that leaves no database behind, even after a crash.
 func Temporary() (*Store, error) {
@@ -203,6 +203,11 @@ func explain(err error) error {
 		}
 	}
 	return err
+}
+
+// ReleaseMemory empties the cache of pages, for a server that has gone quiet.
+func (s *Store) ReleaseMemory() {
+	_ = s.db.script("PRAGMA shrink_memory") // it fails only once the store is closed
 }
 
 // Durable says whether the store outlives the process.
