@@ -34,9 +34,12 @@ func scriptedFailure(arg string) (*failure, error) {
 	if err != nil || status < 400 || status > 599 {
 		return nil, errors.New("want a status from 400 to 599")
 	}
-	return &failure{status: status, detail: object{
-		"type": cmp.Or(kind, "scripted_error"), "message": "scripted failure", "resets_at": time.Now().Add(time.Hour).Unix(),
-	}}, nil
+	detail := object{"type": cmp.Or(kind, "scripted_error"), "message": "scripted failure"}
+	// Only a limit has a time: OpenCode retries any error whose body holds digits such as 500.
+	if kind == "usage_limit_reached" {
+		detail["resets_at"] = time.Now().Add(time.Hour).Unix()
+	}
+	return &failure{status: status, detail: detail}, nil
 }
 
 // usageLimit returns a failure until arg seconds after the prompt first got this far.
