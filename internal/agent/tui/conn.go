@@ -85,7 +85,7 @@ func (c *conn) readOutput() {
 		_ = c.do(func(m *machine) error { // after Close, what it prints is of no use
 			m.output(buffer[:n])
 			c.tellWatchers()
-			if m.turn != nil && m.turn.phase >= entered {
+			if t := m.turn; t != nil && t.phase >= entered && !t.boxed { // an agent with a box paces its own frames
 				pause = pace.after(buffer[:n], m.now)
 			}
 			return nil

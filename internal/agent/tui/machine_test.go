@@ -76,6 +76,22 @@ func TestLogReplacesTheScreensText(t *testing.T) {
 	agenttest.Completed(t, b.ends(promptly), "**First** part\n`Second` part")
 }
 
+func TestALogAheadOfTheTerminalGivesOneTurn(t *testing.T) {
+	b := idleClaude(t)
+	b.machine.log.journal = benchLog{b}
+	b.send("hi")
+	b.draw(claudeScreen(nil, "hi", false)...)
+	b.log = append(b.log, agent.Prompted{Text: "hi"}, logText("a", "Quick"), agent.TurnEnded{})
+	b.shows(false)
+	b.pass(promptly)
+	b.print(report("working"))
+	b.print(report("done"))
+	b.shows(false, "● Quick")
+	b.pass(time.Minute)
+	agenttest.Equal(t, "ended turns", b.ended, 1)
+	agenttest.Completed(t, b.AwaitTurnEnd(), "Quick")
+}
+
 func TestScreenStandsInForTheLog(t *testing.T) {
 	for name, logged := range map[string][]agent.Event{"missing": nil, "stalled": {agent.Prompted{}}} {
 		t.Run(name, func(t *testing.T) {

@@ -150,7 +150,8 @@ func (m *machine) followBox(t *turn) (over bool) {
 	m.awaitLog(t)
 	switch {
 	case t.logged.end != nil:
-		return true
+		// The log can be ahead of the terminal, whose late report of this work would start a turn.
+		return m.report.State == "" || t.report.State != "" || m.lasted(t.restAt, stillSettles)
 	case t.worked && !answered && !t.stopped && !t.logged.seen && t.report.State != stateIdle: // a reply or an error may follow
 		return m.lasted(t.restAt, guessSettles)
 	case t.worked, answered && !m.profile.learns && m.report.State == "":
