@@ -210,8 +210,18 @@ func drafts(s *session) {
 	s.press(esc + "[D" + esc + "[D")
 	s.says("clean")
 	before := s.screen()
-	s.press("!") // shell mode
-	lab.Eventually(s.t, "a redraw", func() bool { return s.screen() != before })
+	var pressed time.Time
+	lab.Eventually(s.t, "a redraw", func() bool {
+		if s.screen() != before {
+			return true
+		}
+		// Just after a turn, Copilot may not react to the key.
+		if time.Since(pressed) > startSettles {
+			pressed = time.Now()
+			s.press("!") // shell mode
+		}
+		return false
+	})
 	s.press("leftover")
 	s.awaitScreen("leftover")
 	s.says("clean again")
