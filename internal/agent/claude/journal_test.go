@@ -1,8 +1,6 @@
 package claude
 
 import (
-	"bytes"
-	"encoding/json"
 	"testing"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -10,7 +8,6 @@ import (
 	"github.com/agentapi/agentapi/internal/proc"
 )
 
-// Whatever a log holds, its events keep to the contract.
 func FuzzLogLines(f *testing.F) {
 	f.Add([]byte(`{"type":"user","origin":{"kind":"human"},"message":{"content":"\n\n<pasted_content id=\"a\">\nhi\n</pasted_content id=\"a\">\n"}}
 {"type":"assistant","message":{"id":"m","content":[{"type":"text","text":"a"},{"type":"tool_use","id":"c","name":"Agent","input":{}}],"usage":{"input_tokens":1}}}
@@ -21,19 +18,5 @@ func FuzzLogLines(f *testing.F) {
 {"type":"user","message":{"content":"[Request interrupted by user]"}}
 {"type":"assistant","isApiErrorMessage":true,"error":"authentication_failed","message":{"content":"no"}}
 {"type":"custom-title","customTitle":"t"}`), false)
-	f.Fuzz(func(t *testing.T, log []byte, truncated bool) {
-		recorder := agenttest.NewRecorder(t)
-		recorder.Emit(agent.TurnStarted{})
-		parser := newLogParser("claude auth login", func(event agent.Event) {
-			recorder.Emit(event)
-			if _, ended := event.(agent.TurnEnded); ended {
-				recorder.Emit(agent.TurnStarted{})
-			}
-		})
-		for line := range bytes.Lines(log) {
-			if json.Valid(line) {
-				parser.Line(proc.Frame{Data: line, Truncated: truncated})
-			}
-		}
-	})
+	agenttest.FuzzLog(f, func(emit func(agent.Event)) func(proc.Frame) { return newLogParser("claude auth login", emit).Line })
 }

@@ -1,8 +1,6 @@
 package codex
 
 import (
-	"bytes"
-	"encoding/json"
 	"testing"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -10,7 +8,6 @@ import (
 	"github.com/agentapi/agentapi/internal/proc"
 )
 
-// Whatever a log holds, its events keep to the contract.
 func FuzzLogLines(f *testing.F) {
 	f.Add([]byte(`{"type":"event_msg","payload":{"type":"item_completed","turn_id":"t","item":{"type":"UserMessage","content":[{"text":"hi"}]}}}
 {"type":"response_item","payload":{"type":"function_call","name":"exec_command","call_id":"c","arguments":"{\"cmd\":\"ls\"}"}}
@@ -21,19 +18,5 @@ func FuzzLogLines(f *testing.F) {
 {"type":"event_msg","payload":{"type":"item_completed","turn_id":"t","item":{"type":"FileChange","id":"f","changes":{"a":{"type":"add"}}}}}
 {"type":"event_msg","payload":{"type":"token_count","info":{"model_context_window":9},"rate_limits":{"primary":{"used_percent":1}}}}
 {"type":"event_msg","payload":{"type":"task_complete","error":{"message":"no","codex_error_info":"usage_limit_exceeded"}}}`), false)
-	f.Fuzz(func(t *testing.T, log []byte, truncated bool) {
-		recorder := agenttest.NewRecorder(t)
-		recorder.Emit(agent.TurnStarted{})
-		parser := newLogParser(command{}, func(event agent.Event) {
-			recorder.Emit(event)
-			if _, ended := event.(agent.TurnEnded); ended {
-				recorder.Emit(agent.TurnStarted{})
-			}
-		})
-		for line := range bytes.Lines(log) {
-			if json.Valid(line) {
-				parser.Line(proc.Frame{Data: line, Truncated: truncated})
-			}
-		}
-	})
+	agenttest.FuzzLog(f, func(emit func(agent.Event)) func(proc.Frame) { return newLogParser(command{}, emit).Line })
 }

@@ -1,8 +1,6 @@
 package pi
 
 import (
-	"bytes"
-	"encoding/json"
 	"testing"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -10,7 +8,6 @@ import (
 	"github.com/agentapi/agentapi/internal/proc"
 )
 
-// Whatever a log holds, its events keep to the contract.
 func FuzzLogLines(f *testing.F) {
 	f.Add([]byte(`{"type":"message","message":{"role":"user","content":"hi"}}
 {"type":"message","message":{"role":"assistant","stopReason":"length","content":[{"type":"thinking","thinking":"a"},{"type":"toolCall","id":"c","name":"read"}]}}
@@ -21,19 +18,5 @@ func FuzzLogLines(f *testing.F) {
 {"type":"custom_message","display":true,"content":"note"}
 {"type":"message","message":{"role":"assistant","stopReason":"aborted","content":"b"}}
 {"type":"session_info","name":"t"}`), false)
-	f.Fuzz(func(t *testing.T, log []byte, truncated bool) {
-		recorder := agenttest.NewRecorder(t)
-		recorder.Emit(agent.TurnStarted{})
-		parser := newLogParser(command{}, func(event agent.Event) {
-			recorder.Emit(event)
-			if _, ended := event.(agent.TurnEnded); ended {
-				recorder.Emit(agent.TurnStarted{})
-			}
-		})
-		for line := range bytes.Lines(log) {
-			if json.Valid(line) {
-				parser.Line(proc.Frame{Data: line, Truncated: truncated})
-			}
-		}
-	})
+	agenttest.FuzzLog(f, func(emit func(agent.Event)) func(proc.Frame) { return newLogParser(command{}, emit).Line })
 }
