@@ -15,8 +15,8 @@ import (
 func startProgram(t *testing.T, argv ...string) *run {
 	t.Helper()
 	t.Parallel()
-	if _, err := exec.LookPath(argv[0]); err != nil {
-		t.Skipf("%s is not installed", argv[0])
+	if _, err := exec.LookPath(argv[0]); err != nil && testing.Short() {
+		t.Skipf("%s is not installed, and -short needs only Go", argv[0])
 	}
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "LANG=C.UTF-8", "PS1=$ ", "TERM=dumb", "COLUMNS=7"}
 	return startRun(t, Custom, nil, agent.Config{Argv: argv}, agent.Launch{Env: env})
