@@ -64,6 +64,7 @@ func TestContract(t *testing.T) {
 				switch name := a.Type + " " + string(d.Transport); {
 				case name == "opencode pty": // it has no flag for asking
 					s.lab.Setenv("OPENCODE_PERMISSION", `{"bash":"ask"}`)
+				case name == "kimi pty": // nor has this, which asks by default
 				case name == "codex pty": // it asks only when the model wants to leave the sandbox
 					s.touch = `[[tool exec_command {"cmd":"touch %s","sandbox_permissions":"require_escalated","justification":"to write"}]]`
 					fallthrough

@@ -71,7 +71,7 @@ func (p *Profile) findDialog(screen *vt.Emulator, v view) *dialog {
 	}
 	for i := len(rows) - 1; i >= 0; i-- {
 		d, from, to := p.buttonsIn(screen.Row(first+i)), i, i
-		if d == nil && selectedRow.matches(rows[i]) {
+		if d == nil && selectedRow.matches(rows[i]) && !continuesOption(rows, i) {
 			d, from, to = listAt(rows, i)
 		}
 		if d != nil && len(slices.DeleteFunc(slices.Clone(rows[to+1:]), isBlank)) <= maxHints {
@@ -80,6 +80,23 @@ func (p *Profile) findDialog(screen *vt.Emulator, v view) *dialog {
 		}
 	}
 	return nil
+}
+
+// continuesOption says whether a row is the wrapped text of a numbered option, which may quote anything.
+func continuesOption(rows []string, at int) bool {
+	for i := at - 1; i >= 0 && rows[i] != ""; i-- {
+		if n, column := numberOf(rows[i]); n > 0 && column < indentOf(rows[at]) {
+			return true
+		}
+	}
+	return false
+}
+
+// numberOf gives the number of an option's row, or 0, and the column where it starts.
+func numberOf(row string) (n, column int) {
+	digits, at, _ := numberedRow.group(row)
+	n, _ = strconv.Atoi(digits)
+	return n, utf8.RuneCountInString(row[:at])
 }
 
 func isBlank(row string) bool { return row == "" }
@@ -123,10 +140,13 @@ func listAt(rows []string, at int) (d *dialog, from, to int) {
 
 // numberedAround finds the rows that count up to rows[at] and on from it.
 func numberedAround(rows []string, at int) []int {
+	_, column := numberOf(rows[at])
 	number := func(i int) int {
-		digits, _, _ := numberedRow.group(rows[i])
-		n, _ := strconv.Atoi(digits)
-		return n
+		// A 9 may stand one column further in than a 10.
+		if n, c := numberOf(rows[i]); c <= column+1 {
+			return n
+		}
+		return 0
 	}
 	if number(at) == 0 {
 		return nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,7 +21,7 @@ const defaultRows = 1000
 const outerTerminal = `TERM TERM_PROGRAM TERM_PROGRAM_VERSION TERMINAL_EMULATOR COLORTERM COLORFGBG COLUMNS LINES NO_COLOR
 	FORCE_COLOR TMUX TMUX_PANE STY ZELLIJ KITTY_WINDOW_ID ITERM_SESSION_ID LC_TERMINAL VTE_VERSION WT_SESSION WEZTERM_PANE`
 
-const shellCommand pattern = `^(?:ba|da|z|k|fi)?sh (?:-\S+ )*-[a-z]*c `
+const shellProgram pattern = `(?:^|/)(?:ba|da|z|k|fi)?sh$`
 
 type driver struct {
 	profile *Profile
@@ -69,6 +68,7 @@ func (p *Profile) programEnd(argv []string) int {
 func (d *driver) modeFlags(mode agent.Mode) ([]string, error) {
 	p, argv := d.profile, d.config.Argv
 	flags, known := p.modes[mode]
+	end := p.programEnd(argv)
 	switch {
 	case mode == "":
 		return nil, nil
@@ -76,10 +76,10 @@ func (d *driver) modeFlags(mode agent.Mode) ([]string, error) {
 		return nil, errors.New("agentapi cannot set this agent's permission mode in a terminal: drop --permission-mode, and use the agent's own flags")
 	case !known:
 		return nil, fmt.Errorf("%s has no permission mode %q in a terminal: choose one of %q", p.name, mode, slices.Sorted(maps.Keys(p.modes)))
-	case shellCommand.matches(filepath.Base(argv[0]) + " " + strings.Join(argv[1:], " ")):
-		return nil, errors.New("agentapi cannot set the permission mode of an agent inside a shell's -c: drop --permission-mode, and use the agent's own flags")
+	case end == 0 || slices.ContainsFunc(argv[:end], shellProgram.matches):
+		return nil, errors.New("agentapi cannot set the permission mode of an agent inside a shell or a script: drop --permission-mode, and use the agent's own flags")
 	}
-	for _, word := range argv[p.programEnd(argv):] {
+	for _, word := range argv[end:] {
 		if flag, _, _ := strings.Cut(word, "="); hasWord(p.modeFlags, flag) {
 			return nil, fmt.Errorf("the permission mode is set twice: remove %s from the agent's command, or drop agentapi's own --permission-mode", flag)
 		}
@@ -102,10 +102,10 @@ func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, er
 	if journal == nil && launch.Resume != "" {
 		return nil, agent.ErrSessionGone
 	}
-	argv = slices.Insert(slices.Clone(argv), cmp.Or(d.profile.programEnd(argv), len(argv)), flags...)
+	argv = slices.Insert(slices.Clone(argv), d.profile.programEnd(argv), flags...)
 	launch.Env = slices.DeleteFunc(slices.Clone(launch.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return hasWord(outerTerminal, name)
+		return hasWord(outerTerminal, name) || launch.Settings.Mode != "" && hasWord(d.profile.modeEnv, name)
 	})
 	spec := launch.Spec(argv, "TERM=xterm-256color")
 	spec.OnStart = func(child proc.Identity) {

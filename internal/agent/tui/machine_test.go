@@ -272,6 +272,10 @@ func TestConfig(t *testing.T) {
 		{Gemini, "npx -y @google/gemini-cli --yolo", agent.ModeAsk, "remove --yolo"},
 		{Claude, "claude --permission-mode=plan", agent.ModeAsk, "set twice"},
 		{Claude, "/bin/bash -lc claude", agent.ModeAsk, "inside a shell"},
+		{Claude, "env A=1 bash -c claude", agent.ModePlan, "inside a shell"},
+		{Claude, "bash -o pipefail -c claude", agent.ModePlan, "inside a shell"},
+		{Claude, "./run.sh", agent.ModePlan, "or a script"},
+		{Kimi, "kimi", agent.ModeAsk, `no permission mode "ask"`},
 	} {
 		_, err := c.profile.Driver(nil)(agent.Config{Argv: strings.Fields(c.argv), Mode: c.mode})
 		agenttest.ErrorHas(t, err, c.want)

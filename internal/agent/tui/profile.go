@@ -20,6 +20,8 @@ type Profile struct {
 	// modes gives the flags for each permission mode, and modeFlags are all that set one.
 	modes     map[agent.Mode]string
 	modeFlags string
+	// modeEnv names the variables that would override a mode.
+	modeEnv string
 
 	// An agent takes input in one of these boxes, or at a prompt that ends its output.
 	boxes  []box

@@ -51,7 +51,7 @@ var Codex = &Profile{
 	modes: map[agent.Mode]string{
 		agent.ModeAsk:     "--ask-for-approval on-request --sandbox read-only -c approvals_reviewer=user",
 		agent.ModeAuto:    "--approve-for-me",
-		agent.ModeDontAsk: "--ask-for-approval never",
+		agent.ModeDontAsk: "--ask-for-approval never --sandbox read-only",
 		agent.ModeBypass:  "--dangerously-bypass-approvals-and-sandbox",
 	},
 	modeFlags: "-a --ask-for-approval -s --sandbox --approve-for-me --yolo --dangerously-bypass-approvals-and-sandbox",
@@ -99,6 +99,7 @@ var Copilot = &Profile{
 	name: "Copilot CLI", command: "copilot", login: "copilot login", approvals: true,
 	modes:     map[agent.Mode]string{agent.ModeAsk: "", agent.ModePlan: "--plan", agent.ModeBypass: "--allow-all"},
 	modeFlags: "--allow-all --allow-all-tools --yolo --plan --mode --autopilot",
+	modeEnv:   "COPILOT_ALLOW_ALL",
 	boxes:     []box{ruledBox},
 	header:    1,
 	status:    `^ [~/…]|^\s+┃$`,
@@ -146,16 +147,17 @@ var Gemini = &Profile{
 	escape:     " ",
 }
 
+// A box that is indented further is a drawing in a reply.
 var roundedBox = box{
-	top: `^\s*[╭┌]`, first: `^\s*│ [>!›❯→](?: (.*?))?\s*│?$`, more: `^\s*│(.*?)\s*│?$`, bottom: `^\s*[╰└]─`,
+	top: `^ ?[╭┌]`, first: `^\s*│ [>!›❯→](?: (.*?))?\s*│?$`, more: `^\s*│(.*?)\s*│?$`, bottom: `^ ?[╰└]─`,
 	shell: `^\s*│ !`,
 }
 
 // Kimi drives Kimi Code CLI.
 var Kimi = &Profile{
 	name: "Kimi Code", command: "kimi", login: "kimi login", approvals: true,
-	// Its auto never asks, and its yolo asks about what is risky.
-	modes:     map[agent.Mode]string{agent.ModeAsk: "", agent.ModePlan: "--plan", agent.ModeAuto: "--yolo", agent.ModeBypass: "--auto"},
+	// Its auto never asks, and its yolo asks about what is risky. No flag overrides its configuration to ask.
+	modes:     map[agent.Mode]string{agent.ModePlan: "--plan", agent.ModeAuto: "--yolo", agent.ModeBypass: "--auto"},
 	modeFlags: "-y --yolo --auto --plan",
 	boxes:     []box{roundedBox},
 	status:    `^ {1,2}(?:[🌑-🌘]|` + spinner + `)`,

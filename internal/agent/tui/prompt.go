@@ -104,7 +104,7 @@ func (m *machine) followPrompt(t *turn) (over bool) {
 	if !over || len(t.rest) == 0 || t.interrupted {
 		return over
 	}
-	line := t.rest[0]
+	line := m.profile.escaped(t.rest[0])
 	t.rest, t.row = t.rest[1:], v.lineRow
 	t.reader.next(line, t.row)
 	m.typeText(t, line)

@@ -3,6 +3,8 @@ package tui
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,6 +56,7 @@ func (a realAgent) start(t *testing.T, l *lab.Lab, size agent.TerminalConfig, re
 	launch := agent.Launch{Dir: l.Dir, Env: l.Env, Resume: resume}
 	if _, ok := a.profile.modes[agent.ModeAsk]; ok {
 		launch.Settings.Mode = agent.ModeAsk
+		launch.Env = append(slices.Clone(l.Env), "COPILOT_ALLOW_ALL=true") // the mode must win
 	}
 	config := agent.Config{Argv: []string{l.Bin(a.profile.command)}, Terminal: size}
 	if size.NoJournal {
@@ -109,6 +112,21 @@ func TestRealAgentsAsUnknownPrograms(t *testing.T) {
 			s.wantWords(s.ask("[[words 2 2500]]"), "w0 w1")
 		})
 	})
+}
+
+func TestCodexThatDoesNotAskStaysConfined(t *testing.T) {
+	t.Parallel()
+	l := lab.New(t)
+	path := filepath.Join(l.Home, ".codex", "config.toml")
+	settings, err := os.ReadFile(path)
+	agenttest.Must(t, err)
+	settings = regexp.MustCompile(`(?m)^sandbox_mode.*$`).ReplaceAll(settings, nil)
+	agenttest.Must(t, os.WriteFile(path, append([]byte("sandbox_mode = \"danger-full-access\"\n"), settings...), 0o600))
+	launch := agent.Launch{Dir: l.Dir, Env: l.Env, Settings: agent.Settings{Mode: agent.ModeDontAsk}}
+	s := &session{run: startRun(t, Codex, nil, agent.Config{Argv: []string{l.Bin("codex")}}, launch), lab: l}
+	s.awaitReady()
+	agenttest.Completed(t, s.ask("[[run touch wrote]][[say after]]"), "after")
+	agenttest.Equal(t, "wrote", s.exists("wrote"), false)
 }
 
 func TestResume(t *testing.T) {

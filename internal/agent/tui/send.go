@@ -98,7 +98,7 @@ func (m *machine) deliver(t *turn) {
 		}
 	case v.shell:
 		m.refuse(wouldRun)
-	case t.phase == pasted && (t.boxed && v.draft != "" || !t.boxed && t.redrawn):
+	case t.phase == pasted && (t.boxed && v.draft != "" && v.draft != t.draft || !t.boxed && t.redrawn):
 		if t.shownAt.IsZero() {
 			t.shownAt = m.now
 		}
@@ -147,6 +147,7 @@ func (m *machine) erased(t *turn) bool {
 	case !t.boxed:
 		return t.erases == 0 || m.lasted(t.movedAt, boxSettles) && m.lasted(m.drawnAt, promptSettles) || m.lasted(t.movedAt, stillSettles)
 	case draft == "" && !m.view.shell:
+		t.draft = ""
 		return true
 	case draft == "" && !t.leftShell:
 		m.press(esc)
@@ -172,11 +173,16 @@ func (m *machine) erased(t *turn) bool {
 	return false
 }
 
-func (m *machine) paste(t *turn) {
-	text := t.text
-	if strings.HasPrefix(strings.TrimSpace(text), "!") {
-		text = m.profile.escape + text
+// escaped keeps an input from being run as a shell command.
+func (p *Profile) escaped(input string) string {
+	if strings.HasPrefix(strings.TrimSpace(input), "!") {
+		return p.escape + input
 	}
+	return input
+}
+
+func (m *machine) paste(t *turn) {
+	text := m.profile.escaped(t.text)
 	if t.boxed && openEnd.matches(text[max(0, len(text)-maxCause):]) {
 		text += " "
 	}
