@@ -14,13 +14,14 @@ import (
 // The sizes of a dialog, in rows.
 const (
 	maxOptionRows = 40
-	maxHints      = 8 // under the options
-	maxDialogRows = 400
+	maxHints      = 8   // under the options
+	maxDialogRows = 400 // where its top is a guess
 	dialogGap     = 3
 )
 
 const (
-	dialogEdge  pattern = `^ ?[╭┌]─|^ ?[─▔]{8}`
+	boxTop      pattern = `^ ?[╭┌]─`
+	dialogEdge  pattern = boxTop + `|^ ?[─▔]{8}`
 	selectedRow pattern = `^\s*[❯›●▶→>] +(\S.*)`
 	numberedRow pattern = `^\s*(?:[❯›●▶→>↑↓] +)?(\d+)\. +\S`
 	// A question in a line of text lists its keys as [y/n/t] or as (Y)es/(N)o.
@@ -214,16 +215,10 @@ func (p *Profile) buttonsIn(row vt.Row) *dialog {
 func (p *Profile) describe(d *dialog, screen *vt.Emulator, options int) {
 	var question, heading string
 	var body []string
-	d.top = options
-	for n, blanks := options-1, 0; n >= max(screen.Top(), options-maxDialogRows) && blanks < dialogGap; n-- {
+	d.top = p.topOf(d, screen, options)
+	for n := options - 1; n >= d.top; n-- {
 		text := screen.Row(n).Text
-		if p.dialogTop.matches(text) {
-			break
-		}
-		if blanks++; text == "" {
-			continue
-		}
-		if d.top, blanks = n, 0; dialogEdge.matches(text) {
+		if n == d.top && dialogEdge.matches(text) {
 			break
 		}
 		if text = strings.Trim(text, frameMarks+"▶△╭╮╰╯─╌"); text == "" {
@@ -242,6 +237,42 @@ func (p *Profile) describe(d *dialog, screen *vt.Emulator, options int) {
 		body = append(body, c.label)
 	}
 	d.identity = strings.Join(body, "\n")
+}
+
+// topOf finds a dialog's first row. A quoted command may hold gaps, marks and headings, so it takes
+// the edge or else the highest heading, and guesses only where there is neither.
+func (p *Profile) topOf(d *dialog, screen *vt.Emulator, options int) int {
+	top, guess, heading := options, options, options
+	parted := false // by what usually stands between a dialog and the conversation
+	for n := options - 1; n >= screen.Top(); n-- {
+		text := screen.Row(n).Text
+		if p.dialogTop.matches(text) {
+			break
+		}
+		if text == "" {
+			parted = parted || top-n >= dialogGap
+			continue
+		}
+		if cmp.Or(p.dialogEdge, dialogEdge).matches(text) {
+			if parted && boxTop.matches(text) { // a box has no gaps, so this is another
+				break
+			}
+			return n
+		}
+		if p.dialogHeading.matches(text) {
+			heading = n
+		}
+		if top, parted = n, parted || p.toolRow.matches(text) || options-n > maxDialogRows; !parted {
+			guess = n
+		}
+	}
+	switch {
+	case heading < options:
+		return heading
+	case p.approvals && d.approves(): // better too much than too little
+		return top
+	}
+	return guess
 }
 
 func rowsText(screen *vt.Emulator, first, last int) string {
@@ -292,17 +323,24 @@ func (p *Profile) isPrompt(line string) bool {
 
 func (d *dialog) request(id string) agent.Request {
 	r := agent.Request{ID: id, Kind: agent.RequestQuestion, Title: agent.Excerpt(d.title, maxCause), Screen: d.screen}
-	allows, denies := false, false
 	for i, c := range d.choices {
-		kind := kindOf(c.label)
-		allows = allows || kind == agent.OptionAllow || kind == agent.OptionAllowAlways
-		denies = denies || kind == agent.OptionDeny || kind == agent.OptionCancel
-		r.Options = append(r.Options, agent.Option{ID: strconv.Itoa(i + 1), Label: c.label, Description: c.description, Kind: kind})
+		r.Options = append(r.Options, agent.Option{ID: strconv.Itoa(i + 1), Label: c.label, Description: c.description, Kind: kindOf(c.label)})
 	}
-	if allows && denies {
+	if d.approves() {
 		r.Kind = agent.RequestApproval
 	}
 	return r
+}
+
+// approves says whether there are options that allow and deny.
+func (d *dialog) approves() bool {
+	allows, denies := false, false
+	for _, c := range d.choices {
+		kind := kindOf(c.label)
+		allows = allows || kind == agent.OptionAllow || kind == agent.OptionAllowAlways
+		denies = denies || kind == agent.OptionDeny || kind == agent.OptionCancel
+	}
+	return allows && denies
 }
 
 func kindOf(label string) agent.OptionKind {

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -46,4 +48,49 @@ func TestNoLineOfAMessageIsAShellCommand(t *testing.T) {
 	b.print("\nok\n> ")
 	b.pass(time.Second)
 	b.wantKeys("hi" + enter + `\!touch x`)
+}
+
+func TestADialogShowsAllOfItsCommand(t *testing.T) {
+	const question = "Would you like to run the following command?"
+	codex := func(heading string) string {
+		return "› hi\n\n• Before\n\n    ▸ Running it\n\n\n  " + heading + "\n\n  $ %s\n\n› 1. Yes, proceed (y)\n  2. No (esc)"
+	}
+	ruled := "❯ hi\n\n● Before\n\n" + edge("", "") + "\n Bash command\n\n %s\n\n Proceed?\n ❯ 1. Yes\n   2. No"
+	const gap = "\n\n\n\n"
+	for name, c := range map[string]struct {
+		profile               *Profile
+		layout, quoted, title string
+	}{
+		"a gap":                     {Codex, codex(question), gap, question},
+		"a tool's mark":             {Codex, codex(question), "\n    ▸ x", question},
+		"a heading":                 {Codex, codex(question), "\n    ▸ x" + gap + "  Would you like to make the following edits?", question},
+		"under an unknown heading":  {Codex, codex("May it run?"), "\n    ▸ x" + gap, "May it run?"},
+		"a gap under an edge":       {Claude, ruled, gap, "Proceed?"},
+		"a very long gap":           {Claude, ruled, strings.Repeat("\n", maxDialogRows), "Proceed?"},
+		"an edge":                   {Claude, ruled, "\n ────────", "Proceed?"},
+		"an unknown agent's edge":   {Custom, ruled, gap + "  " + question, "Proceed?"},
+		"an unknown agent's header": {Custom, codex(question), gap, question},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, c.profile)
+			b.machine = newMachine(c.profile, agent.TerminalConfig{Columns: 60, Rows: defaultRows}, nil, b, b.now)
+			b.draw(fmt.Sprintf(c.layout, "touch hidden"+c.quoted+"\n  ls"))
+			request := b.request()
+			agenttest.Equal(t, "title", request.Title, c.title)
+			agenttest.Contains(t, "screen", request.Screen, "touch hidden")
+			agenttest.Equal(t, "the reply is in the dialog", strings.Contains(request.Screen, "Before"), false)
+
+			b.draw(fmt.Sprintf(c.layout, "touch other"+c.quoted+"\n  ls"))
+			err := b.try(func(m *machine) error { return m.respond(request.ID, "1", func(error) {}) })
+			agenttest.Equal(t, "an answer to the first", err, agent.ErrNotPending)
+		})
+	}
+}
+
+func TestADialogWithNoKnownTopStartsAtAGap(t *testing.T) {
+	for _, p := range []*Profile{Codex, Custom} {
+		b := newBench(t, p)
+		b.draw(edge("╭", "╮"), inside("│ ", "Welcome"), edge("╰", "╯"), "  A tip", "", "", "", "  Select a model", "", "› 1. Small", "  2. Large")
+		agenttest.Equal(t, "title", b.request().Title, "Select a model")
+	}
 }

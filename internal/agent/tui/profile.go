@@ -38,8 +38,12 @@ type Profile struct {
 	queued pattern
 	// header is how many rows at the top of a full screen are not conversation.
 	header int
-	// dialogTop is the row above a dialog, if that is not an edge or a gap.
-	dialogTop pattern
+	// dialogTop is a row above a dialog, and dialogEdge its first row if that is not any rule or box.
+	// Neither may match text that the dialog quotes.
+	dialogTop, dialogEdge pattern
+	// dialogHeading starts a dialog that has no edge, and toolRow may be above one. Quoted text can
+	// look like both.
+	dialogHeading, toolRow pattern
 	// buttons matches a dialog's options where they share one row.
 	buttons pattern
 

@@ -30,6 +30,7 @@ var Claude = &Profile{
 	reports:   true,
 	status:    `^\s{24}|^[·✢✳✶✻✽*] \S+…|^  ⎿.{1,2}Tip:`,
 	busy:      `esc to interrupt|^[·✢✳✶✻✽*] \S+…`, busyTitle: `^[◐◑]`,
+	dialogEdge: `^[╭┌]─|^[─▔]{8}`, // what it quotes is indented by one
 	marks: []mark{
 		{role: echo, pattern: `^❯.(.*)`},
 		{role: failure, pattern: `^(?:∷|[●⏺]|  ⎿)[\s\x{a0}]+(API Error.*)`},
@@ -44,6 +45,8 @@ var Claude = &Profile{
 }
 
 var codexBox = box{first: `^[›!](?: (.*))?$`, more: `^(?:  (.*))?$`, showsCursor: true, shell: `^!`}
+
+const codexHeading = `^  (?:Would you like to (?:run the following|make the following|grant these)|Do you want to approve network)`
 
 // Codex drives the Codex CLI.
 var Codex = &Profile{
@@ -60,7 +63,7 @@ var Codex = &Profile{
 	reports:   true,
 	status:    `^[•◦] .*\(\d.*to interrupt|^─{8}`,
 	busy:      `to interrupt\)`,
-	dialogTop: `^[•›▸✔✗■]|^    ▸`,
+	dialogTop: `^[•›▸✔✗■]`, dialogHeading: codexHeading, toolRow: `^    ▸`,
 	marks: []mark{
 		{role: echo, pattern: `^› (.*)`},
 		{role: cancelled, pattern: `^■ Conversation interrupted`},
@@ -213,6 +216,7 @@ var Custom = &Profile{
 	status: `^\s{24}|^\s*(?:` + spinner + `|[🌑-🌘])|` + stopHint,
 	busy:   `^[\s─]*(?:` + spinner + `|[🌑-🌘]|[○◎◉●] Loading)|` + stopHint,
 	gutter: Copilot.gutter, queued: Gemini.queued, lags: true,
+	dialogHeading: codexHeading,
 	marks: []mark{
 		{role: echo, pattern: `^\s*[>❯›✨│┃]\s+(.*?)(?:\s{3}.*)?$`, quotes: true},
 		{role: echo, pattern: `^\s*(.*)`, quotes: true, style: shaded},
