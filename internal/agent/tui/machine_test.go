@@ -142,6 +142,24 @@ func TestEnterIsRepeatedOnlyWhileTheBoxHoldsThePrompt(t *testing.T) {
 	agenttest.Failed(t, b.ends(time.Minute), agent.FailureProtocol, "❯ hi")
 }
 
+func TestEnterIsNotRepeatedBlindAfterACommand(t *testing.T) {
+	for _, command := range []string{"/model", " /model"} {
+		b := idleClaude(t)
+		b.send(command)
+		b.draw(claudeScreen(nil, command, false)...)
+		agenttest.Failed(t, b.ends(keyLimit), agent.FailureProtocol, "did not react to Enter")
+		agenttest.Equal(t, "presses of Enter", strings.Count(b.keys(), enter), 1)
+	}
+
+	b := idleClaude(t)
+	b.send("/mod")
+	b.draw(claudeScreen(nil, "/mod", false)...)
+	b.keys()
+	b.draw(claudeScreen(nil, "/model", false)...) // Enter took a completion
+	b.pass(enterAgain)
+	b.wantKeys(enter)
+}
+
 func TestDialogThatSwallowsThePasteGetsNoEnter(t *testing.T) {
 	b := idleClaude(t)
 	b.send("hi")

@@ -111,6 +111,11 @@ func (m *machine) deliver(t *turn) {
 			m.refuse("did not show the message that was typed")
 		}
 	// An agent that has drawn nothing since may not have read it, and could act on both.
+	// After a command, the second would choose in the picker that the first opens.
+	case !t.redrawn && strings.HasPrefix(strings.TrimSpace(t.text), "/"):
+		if m.lasted(t.movedAt, keyLimit) {
+			m.refuse("did not react to Enter, and may yet run the command")
+		}
 	case t.redrawn && m.lasted(t.movedAt, enterAgain<<(t.enters-1)) || m.lasted(t.movedAt, startSettles):
 		if t.enters == maxEnters {
 			m.refuse("did not take the message")
