@@ -94,3 +94,50 @@ func TestADialogWithNoKnownTopStartsAtAGap(t *testing.T) {
 		agenttest.Equal(t, "title", b.request().Title, "Select a model")
 	}
 }
+
+// unknownAgent has a box, has worked on "hi", and now shows the given rows above its box.
+func unknownAgent(t *testing.T, rows ...string) *bench {
+	b := newBench(t, Custom)
+	show := func(conversation []string, draft string, busy bool) {
+		b.write(strings.ReplaceAll(frame(claudeScreen(conversation, draft, busy)...), "\n", "\r\n") + "\x1b[2A")
+	}
+	show(nil, "", false)
+	b.pass(time.Second)
+	b.send("hi")
+	show(nil, "hi", false)
+	show([]string{"❯ hi"}, "", true)
+	b.keys()
+	show(append([]string{"❯ hi", ""}, rows...), "", false)
+	return b
+}
+
+func TestAHintInAReplyIsNotABusyMark(t *testing.T) {
+	for _, reply := range []string{
+		"Run npm start. Press Ctrl+C to stop it.", "Run npm start (Ctrl+C to stop)", "Press Esc to cancel", "Wait... then Ctrl+C to stop it.",
+	} {
+		agenttest.Completed(t, unknownAgent(t, "● "+reply).ends(stillSettles+promptly), reply)
+	}
+	for _, status := range []string{
+		"• Working (3s • esc to interrupt)", "✻ Musing… (esc to interrupt · 9 tokens)", "Working (esc to cancel)", "Working... ctrl+c to stop", "  Esc to cancel",
+	} {
+		unknownAgent(t, "● So far", "", status).goesOn()
+	}
+}
+
+func TestInterruptEndsATurnThatOnlyLooksBusy(t *testing.T) {
+	b := unknownAgent(t, "● It prints:", "  Working (esc to cancel)")
+	b.goesOn()
+	b.do((*machine).interrupt)
+	b.pass(stopLimit - time.Second)
+	b.print("\x1b7\x1b[Hstill drawing\x1b8")
+	b.pass(stopLimit - time.Second)
+	agenttest.Equal(t, "turns ended while it drew", b.ended, 0)
+	agenttest.Cancelled(t, b.ends(time.Second))
+	b.print("\x1b[m")
+	agenttest.Equal(t, "turns that the same mark began", len(agenttest.All[agent.TurnStarted](b.Recorder)), 0)
+
+	b = unknownAgent(t)
+	b.print(report("working"))
+	b.do((*machine).interrupt)
+	b.goesOn()
+}

@@ -77,6 +77,8 @@ type machine struct {
 	lastDraft string
 	// strayKeys: a line may hold keys that were never submitted.
 	strayKeys bool
+	// falseMark: the busy mark outlasted an interrupt, and nothing has been drawn since.
+	falseMark bool
 	before    shown
 
 	turn     *turn
@@ -158,7 +160,7 @@ func (m *machine) observe() bool {
 	m.unseenAt = time.Time{}
 	changes, was := m.screen.TakeChanges(), m.view
 	if changes.Any() {
-		m.drawnAt = m.now
+		m.drawnAt, m.falseMark = m.now, false
 		m.started, m.guessed = m.started && !m.guessed, false
 	}
 	if m.view = m.profile.look(m.screen); (was.box == nil) != (m.view.box == nil) {
@@ -202,7 +204,7 @@ func (m *machine) busy() bool {
 	if m.report.State != "" {
 		return m.report.State == stateWorking
 	}
-	return m.view.busy
+	return m.view.busy && !m.falseMark
 }
 
 // hasStarted says whether the agent can take its first prompt.

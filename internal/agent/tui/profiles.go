@@ -213,7 +213,7 @@ var Custom = &Profile{
 	name:   "The program",
 	boxes:  []box{ruledBox, roundedBox, barredBox, geminiBox, piBox, codexBox},
 	learns: true,
-	status: `^\s{24}|^\s*(?:` + spinner + `|[🌑-🌘])|` + stopHint,
+	status: `^\s{24}|^\s*(?:` + spinner + `|[🌑-🌘])|` + statusHint,
 	busy:   `^[\s─]*(?:` + spinner + `|[🌑-🌘]|[○◎◉●] Loading)|` + stopHint,
 	gutter: Copilot.gutter, queued: Gemini.queued, lags: true,
 	dialogHeading: codexHeading,
@@ -228,3 +228,8 @@ var Custom = &Profile{
 }
 
 const stopHint = `(?i:\b(?:esc|ctrl.c) (?:again )?(?:to )?(?:interrupt|cancel|stop|edit prompt)\b)`
+
+// statusHint is a stopHint as a status row has it and a sentence does not: as a phrase of its own,
+// and after an ellipsis or a timer unless the key is Esc.
+const statusHint = `(?:(?:…|\.{3}|\(\d+[hms]\b).*` + stopHint + `|(?:^\s*|\(|\S [·•] |\S\s{2,})(?i:esc (?:again )?(?:to )?(?:interrupt|cancel|stop)))` +
+	`(?:$|[),]|\s[\s·•])`

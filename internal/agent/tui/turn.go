@@ -14,6 +14,9 @@ const (
 	keyGap = 200 * time.Millisecond
 	// interruptAgain is how long an agent may go on working before its key is pressed again.
 	interruptAgain = 2500 * time.Millisecond
+	// stopLimit is how long a busy mark is believed on a still screen after an interrupt. It must be
+	// less than the 10 s after which the session restarts the agent.
+	stopLimit = 2 * interruptAgain
 )
 
 const (
@@ -53,9 +56,9 @@ type turn struct {
 	fence  fence
 
 	// interrupted: we were asked to stop it. stopped: a key for that was pressed.
-	interrupted, stopped bool
-	presses              int
-	pressedAt            time.Time
+	interrupted, stopped     bool
+	presses                  int
+	interruptedAt, pressedAt time.Time
 	// cleaned is the end of the user's turn, while this one runs the profile's afterInterrupt.
 	cleaned *agent.TurnEnded
 
@@ -191,8 +194,8 @@ func (m *machine) interrupt() error {
 	case t.phase < entered:
 		m.strayKeys = m.strayKeys || t.phase == pasted
 		m.endTurn(agent.TurnEnded{Cancelled: true})
-	default:
-		t.interrupted = true
+	case !t.interrupted:
+		t.interrupted, t.interruptedAt = true, m.now
 	}
 	return nil
 }
@@ -200,6 +203,13 @@ func (m *machine) interrupt() error {
 // pressInterrupt presses the agent's key only while it works or asks: at rest, the same key may
 // rewind the conversation or quit.
 func (m *machine) pressInterrupt(t *turn) {
+	// What passes for an unknown agent's busy mark may be text, which no key removes.
+	guessed := m.profile.learns && t.boxed && m.report.State == "" && m.busy()
+	if guessed && m.lasted(t.interruptedAt, stopLimit) && m.lasted(m.drawnAt, stopLimit) {
+		t.stopped, m.falseMark = true, true
+		m.finish(t)
+		return
+	}
 	keys := m.profile.interrupt
 	switch asking := m.sighted.identity != ""; {
 	case !t.boxed:
