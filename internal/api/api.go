@@ -4,6 +4,7 @@ package api
 import (
 	"encoding/json"
 	"net/http"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -18,27 +19,28 @@ func init() { huma.DefaultArrayNullable = false }
 // API is every route that the server has.
 type API struct {
 	http.Handler
-	spec *huma.OpenAPI
+	version string
+	parts   []func(huma.API)
 }
 
 const description = "Drive a coding agent over HTTP. Each route of a conversation also answers under `/s/{id}/`, " +
 	"where `id` is the `session_id` of `GET /status` or the `id` of `GET /v1/sessions`."
 
-// New builds the routes.
+// New builds the routes. Those of /v1 cost time and memory, so they wait for their first call.
 func New(deps conversation.Deps, models sessions.ListModels) *API {
-	config := huma.DefaultConfig("agentapi", deps.Version)
-	config.Info.Description = description
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
-	config.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
-	config.Transformers = []huma.Transformer{withoutEcho}
-
-	mux := http.NewServeMux()
-	routes := humago.New(mux, config)
-	conversation.Register(routes, deps)
-	sessions.Register(routes, sessions.Deps{Sessions: deps.Sessions, Prices: deps.Prices, Models: models})
-	server.RegisterAuth(routes)
-
-	a := &API{Handler: router{mux, deps.Sessions}, spec: routes.OpenAPI()}
+	root := func(routes huma.API) {
+		conversation.Register(routes, deps)
+		server.RegisterAuth(routes)
+	}
+	v1 := func(routes huma.API) {
+		sessions.Register(routes, sessions.Deps{Sessions: deps.Sessions, Prices: deps.Prices, Models: models})
+	}
+	a := &API{version: deps.Version, parts: []func(huma.API){root, v1}}
+	mux, _ := a.build(root)
+	a.Handler = router{sessions: deps.Sessions, root: mux, v1: sync.OnceValue(func() *http.ServeMux {
+		mux, _ := a.build(v1)
+		return mux
+	})}
 	mux.Handle("GET /{$}", http.RedirectHandler("docs", http.StatusTemporaryRedirect))
 	mux.Handle("GET /docs", server.Docs(a.OpenAPI))
 	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
@@ -53,8 +55,23 @@ func New(deps conversation.Deps, models sessions.ListModels) *API {
 	return a
 }
 
-// OpenAPI serialises the document. Few servers are ever asked for it, so it is not kept.
+func (a *API) build(parts ...func(huma.API)) (*http.ServeMux, *huma.OpenAPI) {
+	config := huma.DefaultConfig("agentapi", a.version)
+	config.Info.Description = description
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
+	config.Transformers = []huma.Transformer{withoutEcho}
+	mux := http.NewServeMux()
+	routes := humago.New(mux, config)
+	for _, register := range parts {
+		register(routes)
+	}
+	return mux, routes.OpenAPI()
+}
+
+// OpenAPI makes the document. Few servers are ever asked for it, so it is not kept.
 func (a *API) OpenAPI() ([]byte, error) {
-	spec, err := json.MarshalIndent(a.spec, "", "  ")
+	_, document := a.build(a.parts...)
+	spec, err := json.MarshalIndent(document, "", "  ")
 	return append(spec, '\n'), err
 }

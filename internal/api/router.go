@@ -16,7 +16,8 @@ import (
 
 // router serves /s/{id}/path as /path of that session.
 type router struct {
-	mux      *http.ServeMux
+	root     *http.ServeMux
+	v1       func() *http.ServeMux
 	sessions *session.Manager
 }
 
@@ -38,10 +39,14 @@ func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (ro router) route(w http.ResponseWriter, r *http.Request) {
-	if _, pattern := ro.mux.Handler(r); pattern == "" {
+	mux := ro.root
+	if strings.HasPrefix(r.URL.Path, "/v1/") {
+		mux = ro.v1()
+	}
+	if _, pattern := mux.Handler(r); pattern == "" {
 		w = &unrouted{ResponseWriter: w, request: r}
 	}
-	ro.mux.ServeHTTP(w, r)
+	mux.ServeHTTP(w, r)
 }
 
 // unrouted gives the mux's own 404 and 405 the shape of every other error.

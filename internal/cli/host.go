@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
@@ -28,10 +27,6 @@ func defaultStateDB() (string, error) {
 
 // openHost loads the sessions of a server with no command.
 func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error) {
-	if os.Getenv("GOGC") == "" {
-		// Sessions live long and pin the heap's pages, so a host keeps about as much as its peak was.
-		debug.SetGCPercent(30)
-	}
 	path, err := filepath.Abs(o.stateDB)
 	if o.stateDB == "" {
 		path, err = defaultStateDB()

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -74,6 +75,9 @@ func runServer(o serverFlags, argv []string) (err error) {
 		}
 		defer remove()
 	}
+	if len(argv) == 0 {
+		keepHeapTight() // before a host loads its sessions
+	}
 	sessions, err := open()
 	if err != nil {
 		return err
@@ -87,6 +91,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 		deps.Shells = shells
 	}
 	handler := api.New(deps, (&catalog.ModelLister{Env: o.env}).Models)
+	keepHeapTight()
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()
 	if token := cmp.Or(generated, listener.GeneratedToken()); token != "" {
@@ -116,6 +121,14 @@ func runServer(o serverFlags, argv []string) (err error) {
 	defer cancel()
 	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
 	return errors.Join(err, sessions.Close())
+}
+
+// keepHeapTight collects early. Sessions and streams live long and pin the heap's pages, so the
+// server keeps about as much memory as its peak was.
+func keepHeapTight() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(20)
+	}
 }
 
 func onStopSignal() (context.Context, context.CancelFunc) {

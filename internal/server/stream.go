@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -70,8 +69,7 @@ func (s *Stream) Comment(text string) {
 // Flush sends what was added, and blocks while the client is not reading.
 func (s *Stream) Flush() error {
 	if b := s.batch; b != nil {
-		s.note(0, b.out.Flush())
-		b.out.Reset(nil)
+		b.drain()
 		b.stream, s.batch = nil, nil
 		batches.Put(b)
 	}
@@ -82,7 +80,7 @@ func (s *Stream) Flush() error {
 // Written is the number of bytes added so far, whether flushed or not.
 func (s *Stream) Written() int64 { return s.written }
 
-func (s *Stream) put(text string) { s.note(s.begin().out.WriteString(text)) }
+func (s *Stream) put(text string) { s.begin().add([]byte(text)) }
 
 func (s *Stream) note(n int, err error) {
 	s.written += int64(n)
@@ -95,7 +93,6 @@ func (s *Stream) begin() *batch {
 	if s.batch == nil {
 		s.batch = batches.Get().(*batch)
 		s.batch.stream = s
-		s.batch.out.Reset(s.w)
 	}
 	return s.batch
 }
@@ -103,14 +100,15 @@ func (s *Stream) begin() *batch {
 // A batch is what a stream borrows between its first event and the next Flush.
 type batch struct {
 	stream *Stream
-	out    *bufio.Writer
-	json   *json.Encoder
+	// out grows as needed: most batches are one short event, and many streams send at once.
+	out  []byte
+	json *json.Encoder
 	// head waits for the payload, so that one that cannot be encoded leaves no half frame.
 	head []byte
 }
 
 var batches = sync.Pool{New: func() any {
-	b := &batch{out: bufio.NewWriterSize(nil, batchSize)}
+	b := &batch{}
 	b.json = json.NewEncoder(b)
 	b.json.SetEscapeHTML(false)
 	return b
@@ -119,8 +117,29 @@ var batches = sync.Pool{New: func() any {
 // Write takes the encoder's output. Errors go to the stream: an encoder that has seen one stays
 // broken, and this one will serve other streams.
 func (b *batch) Write(p []byte) (int, error) {
-	b.stream.note(b.out.Write(b.head))
+	b.add(b.head)
 	b.head = b.head[:0]
-	b.stream.note(b.out.Write(p))
+	if len(p) < batchSize {
+		b.add(p)
+	} else {
+		b.drain()
+		b.stream.note(b.stream.w.Write(p))
+	}
 	return len(p), nil
+}
+
+func (b *batch) add(p []byte) {
+	if len(b.out)+len(p) > batchSize {
+		b.drain()
+	}
+	b.out = append(b.out, p...)
+	b.stream.note(len(p), nil)
+}
+
+func (b *batch) drain() {
+	if len(b.out) > 0 {
+		_, err := b.stream.w.Write(b.out)
+		b.stream.note(0, err)
+	}
+	b.out = b.out[:0]
 }

@@ -65,6 +65,13 @@ var errEnough = errors.New("enough rows")
 func (d *database) query(query string, args []any, row func(*sql.Rows) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	// SQLite's calls go deep, and each event stream would keep a stack of that size.
+	done := make(chan error)
+	go func() { done <- d.eachRow(query, args, row) }()
+	return <-done
+}
+
+func (d *database) eachRow(query string, args []any, row func(*sql.Rows) error) error {
 	statement, err := d.prepared(query)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // Log is one session's records as readers see them. It is safe for concurrent use.
@@ -14,6 +15,8 @@ type Log struct {
 	db     *database
 	number int64
 	closed chan struct{}
+	// Followers is for readers to count themselves in, so that a crowd can read less often.
+	Followers atomic.Int32
 
 	mu     sync.Mutex
 	head   Cursor
@@ -26,6 +29,13 @@ type Log struct {
 	reshaped int64
 	// Each channel is made when a reader first waits, and closed at the next such change.
 	onChange, onReshape chan struct{}
+	// latest is the page that ends at head. Readers who keep up all ask for the same one.
+	latest changePage
+}
+
+type changePage struct {
+	from    Cursor
+	changes []Change
 }
 
 type hotRecord struct {
@@ -102,7 +112,7 @@ func (l *Log) advance(head Cursor, reshaped int64) {
 	if reshaped != l.reshaped || head.Epoch != l.head.Epoch {
 		wake(&l.onReshape)
 	}
-	l.head, l.reshaped = head, reshaped
+	l.head, l.reshaped, l.latest = head, reshaped, changePage{}
 }
 
 func (l *Log) remember(r Record, onDisk bool) {

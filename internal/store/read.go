@@ -172,8 +172,28 @@ type Change struct {
 	Place int64
 }
 
-// Changes returns the next page of what changed after from, and the cursor after it.
+// Changes returns the next page of what changed after from, and the cursor after it. Other
+// readers may hold the same slice.
 func (l *Log) Changes(from Cursor) ([]Change, Cursor, error) {
+	l.mu.Lock()
+	latest, head := l.latest, l.head
+	l.mu.Unlock()
+	if latest.changes != nil && latest.from == from {
+		return latest.changes, head, nil
+	}
+	changes, to, err := l.readChanges(from)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// A short page from memory pins next to nothing.
+	if to == l.head && len(changes) <= sharedChanges && from.Seq >= l.floor {
+		l.latest = changePage{from, changes}
+	}
+	return changes, to, err
+}
+
+const sharedChanges = 8
+
+func (l *Log) readChanges(from Cursor) ([]Change, Cursor, error) {
 	v := l.view(func(r *Record) bool { return r.Seq > from.Seq })
 	to := v.head
 	if to.Epoch != from.Epoch {

@@ -18,6 +18,10 @@ const (
 	// is over unpacedBytes. Any other change goes out at once.
 	pacedRate    = 256 << 10
 	unpacedBytes = 4 << 10
+	// Past crowd readers of a session, each gets growing text less often, by crowdPause a reader.
+	crowd         = 16
+	crowdPause    = 500 * time.Microsecond
+	maxCrowdPause = time.Second
 	// How many of the latest a replay holds.
 	replayedNotices  = 100
 	replayedTimeline = 500
@@ -152,6 +156,10 @@ func (st *stream) replayed(q store.Query, status store.Record) iter.Seq2[store.R
 // follow sends each change after the cursor until the client leaves or the epoch ends.
 func (st *stream) follow(ctx context.Context, cursor store.Cursor, beat <-chan time.Time) error {
 	log := st.session.Log()
+	log.Followers.Add(1)
+	defer log.Followers.Add(-1)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
 	var paused <-chan time.Time
 	for {
 		var changed <-chan struct{}
@@ -182,12 +190,24 @@ func (st *stream) follow(ctx context.Context, cursor store.Cursor, beat <-chan t
 		if cursor, err = st.advance(cursor); err != nil {
 			return err
 		}
-		if paused = nil; st.wanted&(messageUpdate|richMessageUpdate) != 0 || st.wanted&(itemUpdate|itemDelta) == itemUpdate {
-			if size := st.out.Written() - before; size > unpacedBytes {
-				paused = time.After(time.Duration(size) * time.Second / pacedRate)
-			}
+		paused = nil
+		if pause := st.pauseAfter(st.out.Written() - before); pause > 0 {
+			timer.Reset(pause)
+			paused = timer.C
 		}
 	}
+}
+
+// pauseAfter says how long appended text waits after an update of this size.
+func (st *stream) pauseAfter(size int64) (pause time.Duration) {
+	if readers := st.session.Log().Followers.Load(); readers > crowd {
+		pause = min(time.Duration(readers)*crowdPause, maxCrowdPause)
+	}
+	whole := st.wanted&(messageUpdate|richMessageUpdate) != 0 || st.wanted&(itemUpdate|itemDelta) == itemUpdate
+	if whole && size > unpacedBytes {
+		pause = max(pause, time.Duration(size)*time.Second/pacedRate)
+	}
+	return pause
 }
 
 func (st *stream) keepAlive(at time.Time) {
@@ -205,7 +225,7 @@ func (st *stream) advance(from store.Cursor) (store.Cursor, error) {
 		return from, err
 	}
 	st.rich.lastStep = ""
-	var frames []frame
+	frames := make([]frame, 0, 2) // on the stack, for the usual page of one delta
 	var last *Sequenced
 	var latest int64
 	for _, change := range changes {
