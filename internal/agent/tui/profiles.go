@@ -46,7 +46,7 @@ var Claude = &Profile{
 
 var codexBox = box{first: `^[›!](?: (.*))?$`, more: `^(?:  (.*))?$`, showsCursor: true, shell: `^!`}
 
-const codexHeading = `^  (?:Would you like to (?:run the following|make the following|grant these)|Do you want to approve network)`
+const codexHeading = `^  (?:Would you like to (?:run the following|make the following|grant these|send input)|Do you want to approve network)`
 
 // Codex drives the Codex CLI.
 var Codex = &Profile{

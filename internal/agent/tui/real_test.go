@@ -114,6 +114,20 @@ func TestRealAgentsAsUnknownPrograms(t *testing.T) {
 	})
 }
 
+func TestRealApprovalsShowACommandWithAGap(t *testing.T) {
+	eachAgent(t, func(t *testing.T, a realAgent) {
+		if !a.profile.approvals {
+			return
+		}
+		a.start(t, lab.New(t), agent.TerminalConfig{}, "").play(func(s *session) {
+			s.send(s.command("touch hidden\n\n\n\n\necho shown"))
+			screen := s.awaitOptions().Screen
+			agenttest.Contains(t, "dialog", screen, "touch hidden")
+			agenttest.Equal(t, "the prompt is in the dialog", strings.Contains(screen, "[["), false)
+		})
+	})
+}
+
 func TestCodexThatDoesNotAskStaysConfined(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t)
