@@ -14,7 +14,8 @@ import (
 // not be changed.
 func (s *Session) Calls(ctx context.Context) ([]agent.Call, error) {
 	if s.config.Archive == nil {
-		return s.storedCalls()
+		head, _ := s.log.Head()
+		return s.storedCalls(Window{At: head})
 	}
 	return ofConversation(ctx, s, s.config.Archive.Calls)
 }
@@ -55,9 +56,8 @@ func ofConversation[T any](ctx context.Context, s *Session, read func(ctx contex
 	return values, err
 }
 
-func (s *Session) storedCalls() (calls []agent.Call, _ error) {
-	head, _ := s.log.Head()
-	for record, err := range s.log.Scan(store.Query{Kind: store.KindItem, At: head}) {
+func (s *Session) storedCalls(w Window) (calls []agent.Call, _ error) {
+	for record, err := range s.Records(w, store.KindItem) {
 		var item Item
 		if err == nil {
 			item, err = Decode[Item](record)
@@ -74,12 +74,9 @@ func (s *Session) storedCalls() (calls []agent.Call, _ error) {
 
 // TaskCalls are the calls from a task's start until the next task's.
 func (s *Session) TaskCalls(ctx context.Context, taskID int64) ([]agent.Call, error) {
-	calls, err := s.Calls(ctx)
-	if err != nil {
-		return nil, err
-	}
 	head, _ := s.log.Head()
 	var starts []time.Time
+	var births [2]int64
 	for record, err := range s.log.Scan(store.Query{Kind: store.KindTask, FromNum: taskID, At: head}) {
 		var task Task
 		if err == nil {
@@ -88,13 +85,21 @@ func (s *Session) TaskCalls(ctx context.Context, taskID int64) ([]agent.Call, er
 		if err != nil {
 			return nil, err
 		}
+		births[len(starts)] = record.Born
 		if starts = append(starts, task.StartedAt); len(starts) == 2 {
 			break
 		}
 	}
+	if len(starts) == 0 {
+		return nil, nil
+	}
+	if s.config.Archive == nil {
+		return s.storedCalls(Window{At: head, Born: store.Range{From: births[0], Before: births[1]}})
+	}
+	calls, err := s.Calls(ctx)
 	// An agent may log a call within the millisecond in which the next task starts, but cannot
 	// make that task's first call so soon.
 	return slices.DeleteFunc(slices.Clone(calls), func(call agent.Call) bool {
-		return len(starts) == 0 || !call.Time.After(starts[0]) || len(starts) == 2 && call.Time.After(starts[1])
-	}), nil
+		return !call.Time.After(starts[0]) || len(starts) == 2 && call.Time.After(starts[1])
+	}), err
 }

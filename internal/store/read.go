@@ -63,8 +63,14 @@ func (l *Log) Named(kind Kind, key string) ([]Record, error) {
 
 // Last finds the newest n records of a kind, oldest first.
 func (l *Log) Last(kind Kind, n int) ([]Record, error) {
-	found, err := l.all(func(r *Record) bool { return r.Kind == kind },
-		"WHERE session = ? AND kind = ? ORDER BY num DESC LIMIT ?", l.number, kind, n)
+	return l.LastBefore(kind, n, math.MaxInt64, lastBorn)
+}
+
+// LastBefore is Last among the records with a number below num that were born by the change upTo.
+func (l *Log) LastBefore(kind Kind, n int, num, upTo int64) ([]Record, error) {
+	found, err := l.all(func(r *Record) bool { return r.Kind == kind && r.Num < num && r.Born <= upTo },
+		"INDEXED BY records_by_num WHERE session = ? AND kind = ? AND num < ? AND id <= ? ORDER BY num DESC LIMIT ?",
+		l.number, kind, num, l.rowID(upTo), n)
 	return found[max(0, len(found)-n):], err
 }
 
@@ -95,11 +101,19 @@ func (l *Log) LastChange(upTo int64, kinds ...Kind) (int64, error) {
 type Query struct {
 	Kind    Kind
 	FromNum int64
+	// Born, if set, is all of the log that is read.
+	Born Range
 	// ChangedAfter leaves out records whose latest change is this one or earlier.
 	ChangedAfter int64
 	// At leaves out records born after it. A Clear since then fails the scan with ErrNewEpoch.
 	At Cursor
 }
+
+// Range is the changes from one up to, but not with, another. A Before of 0 is no end.
+type Range struct{ From, Before int64 }
+
+// Has says whether a change is in the range.
+func (r Range) Has(seq int64) bool { return seq >= r.From && (r.Before == 0 || seq < r.Before) }
 
 // ErrNewEpoch tells a reader that its cursor is no longer good, and that it must start over.
 var ErrNewEpoch = errors.New("the conversation was cleared")
@@ -111,6 +125,9 @@ func (l *Log) Scan(q Query) iter.Seq2[Record, error] {
 		for more := true; more && err == nil; {
 			var page []Record
 			page, from, more, err = l.page(q, from)
+			if q.Born != (Range{}) && len(page) > 0 {
+				q.Born.From = page[len(page)-1].Born + 1
+			}
 			for _, r := range page {
 				if r.Seq > q.ChangedAfter && r.Born <= q.At.Seq && !yield(r, nil) {
 					return
@@ -139,13 +156,21 @@ func (l *Log) firstNum(q Query) (int64, error) {
 }
 
 func (l *Log) page(q Query, from int64) (page []Record, next int64, more bool, err error) {
-	v := l.view(func(r *Record) bool { return r.Kind == q.Kind && r.Num >= from })
+	v := l.view(func(r *Record) bool { return r.Kind == q.Kind && r.Num >= from && q.Born.Has(r.Born) })
 	oldest := v.cleared
 	if q.Kind == KindReceipt {
 		oldest = 0
 	}
-	rows, more, err := l.rows(true, "INDEXED BY records_by_num WHERE session = ? AND kind = ? AND num >= ? AND id > ? AND id <= ? ORDER BY num",
-		l.number, q.Kind, from, l.rowID(oldest), l.rowID(q.At.Seq))
+	const chosen = " WHERE session = ? AND kind = ? AND num >= ? AND id > ? AND id <= ? "
+	clause, newest := "INDEXED BY records_by_num"+chosen+"ORDER BY num", q.At.Seq
+	if q.Born != (Range{}) {
+		// Rows lie in order of birth, whereas the index would be read to its end.
+		clause, oldest = "NOT INDEXED"+chosen+"ORDER BY id", max(oldest, q.Born.From-1)
+		if q.Born.Before != 0 {
+			newest = min(newest, q.Born.Before-1)
+		}
+	}
+	rows, more, err := l.rows(true, clause, l.number, q.Kind, from, l.rowID(oldest), l.rowID(newest))
 	if err = cmp.Or(err, l.sameEpoch(q.At)); err != nil {
 		return nil, 0, false, err
 	}

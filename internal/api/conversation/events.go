@@ -68,9 +68,10 @@ const (
 
 // SessionSync opens a stream with sync, and follows each clear.
 type SessionSync struct {
-	Epoch string `json:"epoch"`
-	Full  bool   `json:"full" doc:"Drop what you hold, your cursor too: everything follows."`
-	Seq   int64  `json:"seq" doc:"The cursor at the end of the replay."`
+	Epoch   string `json:"epoch"`
+	Full    bool   `json:"full" doc:"Drop what you hold, your cursor too: everything follows."`
+	Seq     int64  `json:"seq" doc:"The cursor at the end of the replay."`
+	Earlier bool   `json:"earlier,omitempty" doc:"tail left earlier tasks out of a full replay. GET /transcript has them."`
 }
 
 // Sequenced is the place of an update in the session's history.
@@ -137,6 +138,7 @@ type Heartbeat struct {
 type eventsInput struct {
 	Sync        bool     `query:"sync" doc:"Number the events, add tasks and the queue, and resume from since."`
 	Delta       bool     `query:"delta" doc:"As sync, with items and their appended text in place of whole messages."`
+	Tail        int      `query:"tail" minimum:"1" maximum:"1000" doc:"With delta: replay only this many of the latest tasks."`
 	Since       string   `query:"since" pattern:"^[0-9]{1,18}$" patternDescription:"a cursor" doc:"The id of the last event received."`
 	Epoch       string   `query:"epoch" doc:"The epoch that since counts in."`
 	Events      []string `query:"events" doc:"Send only these events, separated by commas."`
@@ -193,11 +195,15 @@ func (r routes) events() {
 	}
 	op.Responses = wire.StreamResponses(r.api, frames...)
 	serve(r, op, func(ctx context.Context, s *session.Session, in *eventsInput) (*huma.StreamResponse, error) {
+		if in.Tail != 0 && !in.Delta {
+			return nil, huma.Error422UnprocessableEntity("validation failed",
+				&huma.ErrorDetail{Location: "query.tail", Value: in.Tail, Message: "tail needs delta=1"})
+		}
 		wanted, err := in.wanted()
 		return wire.Stream(func(out *server.Stream) error {
 			ctx, release := wire.OutlastShutdown(ctx, s.Log())
 			defer release()
-			st := &stream{view: view{Deps: r.Deps, session: s, wanted: wanted}, out: out}
+			st := &stream{view: view{Deps: r.Deps, session: s, wanted: wanted}, out: out, tail: in.Tail}
 			return st.run(ctx, in.cursor())
 		}), err
 	})

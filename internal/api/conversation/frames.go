@@ -143,8 +143,13 @@ func (v *view) fillItem(f *frame, r store.Record) error {
 		}
 		return nil
 	}
-	item, err := session.Decode[session.Item](r)
-	update := &ItemUpdate{ID: r.Num, Step: r.Key, Item: item, Text: text, Append: continues, Done: !r.Open}
+	update, err := renderItem(r)
+	update.Text, update.Append = text, continues
 	f.payload, f.seq = update, &update.Sequenced
 	return err
+}
+
+func renderItem(r store.Record) (*ItemUpdate, error) {
+	item, err := session.Decode[session.Item](r)
+	return &ItemUpdate{ID: r.Num, Step: r.Key, Item: item, Text: r.Text, Done: !r.Open}, err
 }

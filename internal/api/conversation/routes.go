@@ -44,6 +44,7 @@ func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Conversation"}.details()
 	routes{deps, api, "Conversation"}.tasks()
 	routes{deps, api, "Conversation"}.events()
+	routes{deps, api, "Conversation"}.transcript()
 	routes{deps, api, "Queue"}.queue()
 	routes{deps, api, "Requests"}.requests()
 	routes{deps, api, "Agent"}.control()
@@ -112,17 +113,21 @@ func list[In, T any](r routes, op huma.Operation, field string, source func(*ses
 	})
 }
 
-// scan renders the session's records of one kind from a number on, leaving out those that render
-// as nil.
+// scan renders the session's records of one kind from a number on.
 func scan[T any](s *session.Session, kind store.Kind, from int64, render func(store.Record) (*T, error)) iter.Seq2[*T, error] {
+	head, _ := s.Log().Head()
+	return rendered(s.Log().Scan(store.Query{Kind: kind, FromNum: from, At: head}), render)
+}
+
+// rendered leaves out the records that render as nil.
+func rendered[T any](records iter.Seq2[store.Record, error], render func(store.Record) (*T, error)) iter.Seq2[*T, error] {
 	return func(yield func(*T, error) bool) {
-		head, _ := s.Log().Head()
-		for record, err := range s.Log().Scan(store.Query{Kind: kind, FromNum: from, At: head}) {
-			var rendered *T
+		for record, err := range records {
+			var value *T
 			if err == nil {
-				rendered, err = render(record)
+				value, err = render(record)
 			}
-			if (rendered != nil || err != nil) && !yield(rendered, err) {
+			if (value != nil || err != nil) && !yield(value, err) {
 				return
 			}
 		}

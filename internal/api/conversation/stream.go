@@ -33,6 +33,8 @@ const (
 type stream struct {
 	view
 	out *server.Stream
+	// tail is how many tasks a full replay has, or 0 for all.
+	tail int
 }
 
 func (st *stream) run(ctx context.Context, since store.Cursor) error {
@@ -65,6 +67,15 @@ func (st *stream) replay(since store.Cursor) (store.Cursor, error) {
 	if st.wanted&sessionSync == 0 || since.Epoch != head.Epoch || since.Seq > head.Seq {
 		since.Seq = 0
 	}
+	window, err := st.session.Tail(head, st.tail)
+	if err != nil {
+		return head, err
+	}
+	query, opening := store.Query{ChangedAfter: since.Seq, At: head}, SessionSync{Epoch: head.Epoch}
+	if since.Seq == 0 || !window.Reaches(since.Seq) {
+		since.Seq, query = 0, store.Query{Born: window.Born, At: head}
+		opening.Full, opening.Earlier = true, window.Earlier()
+	}
 	var kinds []store.Kind
 	for _, t := range eventTypes {
 		if st.wanted&t.event != 0 && t.sequenced != 0 {
@@ -76,14 +87,15 @@ func (st *stream) replay(since store.Cursor) (store.Cursor, error) {
 		return head, err
 	}
 	end = max(end, since.Seq)
+	opening.Seq = end
 
 	st.rich, st.sent = richView{log: log}, map[int64]sentItem{}
 	flushed := st.out.Written()
 	var frames []frame
 	if st.wanted&sessionSync != 0 {
-		frames = append(frames, frame{event: sessionSync, payload: SessionSync{Epoch: head.Epoch, Full: since.Seq == 0, Seq: end}})
+		frames = append(frames, frame{event: sessionSync, payload: opening})
 	}
-	for record, err := range st.replayed(store.Query{ChangedAfter: since.Seq, At: head}, status) {
+	for record, err := range st.replayed(query, status) {
 		// A task that has changed meanwhile follows live, after the reply that it may point to.
 		if err == nil && (record.Kind != store.KindTask || record.Seq <= head.Seq) {
 			frames, err = st.frames(frames, record)
@@ -140,6 +152,10 @@ func (st *stream) replayed(q store.Query, status store.Record) iter.Seq2[store.R
 				records = func(yield func(store.Record, error) bool) { yield(status, nil) }
 			case store.KindNotice:
 				records = latest(store.Query{Kind: q.Kind, At: q.At}, replayedNotices)
+			case store.KindRequest:
+				records = st.requests(q)
+			case store.KindQueue: // one record, as old as the first message that waited
+				records = log.Scan(store.Query{Kind: q.Kind, ChangedAfter: q.ChangedAfter, At: q.At})
 			case store.KindTimeline:
 				records = latest(q, replayedTimeline)
 			default:
@@ -150,6 +166,26 @@ func (st *stream) replayed(q store.Query, status store.Record) iter.Seq2[store.R
 				}
 			}
 		}
+	}
+}
+
+// requests yields those that a query chooses, after any from before its window that still wait.
+func (st *stream) requests(q store.Query) iter.Seq2[store.Record, error] {
+	log := st.session.Log()
+	return func(yield func(store.Record, error) bool) {
+		if q.Born.From != 0 {
+			pending, err := log.Unfinished(q.Kind)
+			if err != nil {
+				yield(store.Record{}, err)
+				return
+			}
+			for _, r := range pending {
+				if r.Born < q.Born.From && !yield(r, nil) {
+					return
+				}
+			}
+		}
+		log.Scan(q)(yield)
 	}
 }
 

@@ -22,34 +22,62 @@ const HeartbeatEvery = 15 * time.Second
 
 // List is a reply {field: [...]} of any length.
 func List[T any](field string, elements iter.Seq2[T, error]) *huma.StreamResponse {
+	return Lists(struct{}{}, Field(field, elements))
+}
+
+// A ListField writes one of the lists of a reply.
+type ListField func(*bufio.Writer) error
+
+// Lists is a reply with the fields of the struct head, and then lists of any length.
+func Lists(head any, lists ...ListField) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(call huma.Context) {
 		call.SetHeader("Content-Type", "application/json")
-		if err := writeList(bufio.NewWriter(call.BodyWriter()), field, elements); err != nil {
+		if err := writeLists(bufio.NewWriter(call.BodyWriter()), head, lists); err != nil {
 			slog.Debug("a reply was cut short", "path", call.Operation().Path, "error", err)
 			panic(http.ErrAbortHandler) // so that no client takes a part for the whole
 		}
 	}}
 }
 
-func writeList[T any](w *bufio.Writer, field string, elements iter.Seq2[T, error]) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_, _ = w.WriteString(`{"` + field + `":[`) // a bufio.Writer reports its first error again at Flush
-	separator := ""
-	for element, err := range elements {
-		if errors.Is(err, store.ErrNewEpoch) {
-			break // the rest was cleared meanwhile
-		} else if err != nil {
-			return err
+func writeLists(w *bufio.Writer, head any, lists []ListField) error {
+	start, err := json.Marshal(head)
+	if err != nil {
+		return err
+	}
+	_, _ = w.Write(start[:len(start)-1]) // a bufio.Writer reports its first error again at Flush
+	for i, write := range lists {
+		if i > 0 || string(start) != "{}" {
+			_ = w.WriteByte(',')
 		}
-		_, _ = w.WriteString(separator)
-		separator = ","
-		if err := encoder.Encode(element); err != nil {
+		if err := write(w); err != nil {
 			return err
 		}
 	}
-	_, _ = w.WriteString("]}\n")
+	_, _ = w.WriteString("}\n")
 	return w.Flush()
+}
+
+// Field names a list for Lists.
+func Field[T any](name string, elements iter.Seq2[T, error]) ListField {
+	return func(w *bufio.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		_, _ = w.WriteString(`"` + name + `":[`)
+		separator := ""
+		for element, err := range elements {
+			if errors.Is(err, store.ErrNewEpoch) {
+				break // the rest was cleared meanwhile
+			} else if err != nil {
+				return err
+			}
+			_, _ = w.WriteString(separator)
+			separator = ","
+			if err := encoder.Encode(element); err != nil {
+				return err
+			}
+		}
+		return w.WriteByte(']')
+	}
 }
 
 // Stream is a reply of server-sent events.

@@ -69,6 +69,7 @@ var statuses = []struct {
 	{store.ErrBadName, http.StatusBadRequest},
 	{session.ErrNotFound, http.StatusNotFound},
 	{session.ErrConflict, http.StatusConflict},
+	{store.ErrNewEpoch, http.StatusConflict},
 	{shell.ErrNotRunning, http.StatusConflict},
 	{session.ErrKeyReused, http.StatusUnprocessableEntity},
 	{session.ErrQueueFull, http.StatusTooManyRequests},
