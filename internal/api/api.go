@@ -26,14 +26,25 @@ type API struct {
 const description = "Drive a coding agent over HTTP. Each route of a conversation also answers under `/s/{id}/`, " +
 	"where `id` is the `session_id` of `GET /status` or the `id` of `GET /v1/sessions`."
 
+// Deps is what the routes show.
+type Deps struct {
+	conversation.Deps
+	Models sessions.ListModels
+	// Directory is the server's working directory.
+	Directory string
+}
+
 // New builds the routes. Those of /v1 cost time and memory, so they wait for their first call.
-func New(deps conversation.Deps, models sessions.ListModels) *API {
+func New(deps Deps) *API {
 	root := func(routes huma.API) {
-		conversation.Register(routes, deps)
+		conversation.Register(routes, deps.Deps)
 		server.RegisterAuth(routes)
 	}
 	v1 := func(routes huma.API) {
-		sessions.Register(routes, sessions.Deps{Sessions: deps.Sessions, Prices: deps.Prices, Models: models})
+		sessions.Register(routes, sessions.Deps{
+			Sessions: deps.Sessions, Prices: deps.Prices, Models: deps.Models,
+			Version: deps.Version, Directory: deps.Directory, WorkspaceURL: deps.WorkspaceURL,
+		})
 	}
 	a := &API{version: deps.Version, parts: []func(huma.API){root, v1}}
 	mux, _ := a.build(root)

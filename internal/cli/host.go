@@ -40,6 +40,7 @@ func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error)
 	}
 	host := session.Host{
 		MaxRunning: o.maxRunning, IdlePark: o.idlePark, WorktreeDir: path + ".worktrees", Choose: o.chooseRuntime, Vacate: vacate,
+		Describe: describeRuntime,
 	}
 	archives := map[string]agent.Archive{}
 	for _, a := range catalog.Runtimes() {
@@ -67,6 +68,11 @@ func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error)
 		return nil, err
 	}
 	return sessions, nil
+}
+
+func describeRuntime(agentType string) (name string, installed bool) {
+	a, err := catalog.Runtime(agentType)
+	return a.Name, err == nil && a.Installed() == nil
 }
 
 func (o *serverFlags) chooseRuntime(agentType string) (session.Spec, error) {

@@ -28,7 +28,7 @@ import (
 const drainTime = 2 * time.Second
 
 func printOpenAPI(out io.Writer) error {
-	spec, err := api.New(conversation.Deps{Version: Version}, nil).OpenAPI()
+	spec, err := api.New(api.Deps{Deps: conversation.Deps{Version: Version}}).OpenAPI()
 	if err == nil {
 		_, err = out.Write(spec)
 	}
@@ -90,7 +90,8 @@ func runServer(o serverFlags, argv []string) (err error) {
 	if o.shell {
 		deps.Shells = shells
 	}
-	handler := api.New(deps, (&catalog.ModelLister{Env: o.env}).Models)
+	dir, _ := workingDirectory() // a host can do without one
+	handler := api.New(api.Deps{Deps: deps, Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: dir})
 	keepHeapTight()
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()

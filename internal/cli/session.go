@@ -42,10 +42,7 @@ func (o *serverFlags) sessionConfig(argv []string) (config session.Config, lateP
 	if err != nil {
 		return config, nil, err
 	}
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+	dir, err := workingDirectory()
 	if err != nil {
 		return config, nil, fmt.Errorf("cannot use the working directory: %w", err)
 	}
@@ -64,6 +61,14 @@ func (o *serverFlags) sessionConfig(argv []string) (config session.Config, lateP
 		config.PromptFollows = latePrompt != nil
 	}
 	return config, latePrompt, err
+}
+
+func workingDirectory() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
 }
 
 func openSession(stateDB string, config session.Config) (*session.Manager, error) {

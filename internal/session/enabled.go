@@ -25,6 +25,26 @@ func (m *Manager) Enabled() (map[string]bool, error) {
 	return enabled, err
 }
 
+// An Offer is an agent that the server knows.
+type Offer struct {
+	Agent, Name        string
+	Installed, Enabled bool
+}
+
+// Offers lists the agents of a host, or else that of the one session. It starts none.
+func (m *Manager) Offers() ([]Offer, error) {
+	if m.host == nil {
+		return []Offer{{m.primary.config.Agent, m.primary.config.AgentName, true, true}}, nil
+	}
+	enabled, err := m.Enabled()
+	var offers []Offer
+	for _, agentType := range m.host.Agents {
+		name, installed := m.host.Describe(agentType)
+		offers = append(offers, Offer{agentType, name, installed, enabled[agentType]})
+	}
+	return offers, err
+}
+
 func (m *Manager) checkEnabled(agentType string) error {
 	enabled, err := m.Enabled()
 	if on, known := enabled[agentType]; known && !on {

@@ -20,6 +20,8 @@ import (
 type Host struct {
 	// Agents are the types on offer.
 	Agents []string
+	// Describe says what people call one of them, and whether it is installed now.
+	Describe func(agentType string) (name string, installed bool)
 	// Choose gives the spec of a new session of an agent, with no Dir, or says why there can be none.
 	Choose func(agentType string) (Spec, error)
 	// Configure says how to run a session. It works even if the agent has since been uninstalled.
@@ -76,6 +78,9 @@ func (m *Manager) openHosted(id string, spec Spec, begin func(*Session)) (*Sessi
 	}
 	return m.open(id, config, begin)
 }
+
+// Hosting says whether clients can make sessions.
+func (m *Manager) Hosting() bool { return m.host != nil }
 
 var errNotHosting = refuse(ErrConflict, "this server has the one session of its command; start `agentapi server` with no command for more")
 

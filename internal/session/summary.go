@@ -66,6 +66,38 @@ func (s *Session) Settled() (summary *Summary, head store.Cursor) {
 // Working says whether the session has a task that runs or waits, or work of the agent's own.
 func (s *Summary) Working() bool { return s.Queued > 0 || s.Status.Lifecycle == Running }
 
+// UpdatedAt is when the latest task started or ended, but never before the session was made, as
+// the tasks that a fork has from its source were.
+func (s *Summary) UpdatedAt() time.Time {
+	return slices.MaxFunc([]time.Time{s.CreatedAt, s.LastTask.StartedAt, s.LastTask.EndedAt}, time.Time.Compare)
+}
+
+// Attention is why a session needs a person.
+type Attention string
+
+// The reasons for Attention, the most pressing first.
+const (
+	AttendLogin   Attention = "login"
+	AttendRequest Attention = "request"
+	AttendLimit   Attention = "limit"
+	AttendExited  Attention = "exited"
+)
+
+// Attention gives the most pressing reason, or nothing.
+func (s *Summary) Attention() Attention {
+	switch status := &s.Status; {
+	case status.Login != nil:
+		return AttendLogin
+	case status.PendingRequests > 0: // a terminal's dialog is one
+		return AttendRequest
+	case status.Limit != nil:
+		return AttendLimit
+	case status.Lifecycle == Exited || status.Lifecycle == StartFailed || status.StartFailure != "":
+		return AttendExited
+	}
+	return ""
+}
+
 func (s *Session) summarise() {
 	summary := &Summary{
 		ID: s.id, Spec: s.config.Spec, Details: s.state.Details, Status: s.status, Preferences: s.preferences(),

@@ -26,6 +26,8 @@ type Deps struct {
 	Sessions *session.Manager
 	Prices   *cost.Prices
 	Models   ListModels
+	// These describe the server.
+	Version, Directory, WorkspaceURL string
 }
 
 // ListModels asks a runtime for its models. It is called for several at once.
@@ -39,6 +41,7 @@ type routes struct {
 
 // Register adds the routes to an API.
 func Register(api huma.API, deps Deps) {
+	routes{deps, api, "Runtimes"}.server()
 	routes{deps, api, "Runtimes"}.runtimes()
 	routes{deps, api, "Sessions"}.sessions()
 	routes{deps, api, "Sessions"}.usage()

@@ -2,6 +2,7 @@ package sessions
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/agentapi/agentapi/internal/session"
@@ -46,6 +47,10 @@ type AgentSession struct {
 	TaskKey     string           `json:"taskKey,omitempty" doc:"The latest task that has started."`
 	Outcome     session.Outcome  `json:"outcome,omitempty" enum:"completed,failed,cancelled,interrupted,limited,timed_out,over_budget,invalid_output" doc:"How that task ended."`
 	Error       string           `json:"error,omitempty" doc:"Why the agent does not start, or else why that task failed."`
+
+	UpdatedAt string            `json:"updatedAt" format:"date-time" doc:"When its latest task started or ended, and at least createdAt."`
+	Prompt    string            `json:"prompt,omitempty" doc:"The first 200 characters of that task's prompt."`
+	Attention session.Attention `json:"attention,omitempty" enum:"login,request,limit,exited" doc:"Why it needs a person, the first of: a login is needed, a request or dialog is pending, a usage limit has stopped it, the agent has exited or fails to start."`
 }
 
 // SessionWorktree is a session's own checkout.
@@ -104,6 +109,7 @@ func (r routes) renderSession(s *session.Summary) (AgentSession, error) {
 		ProviderSessionID: s.Status.AgentSessionID, Title: cmp.Or(s.Name, s.Status.Title), Tag: s.Tag,
 		ForkedFrom: s.ForkedFrom, ForkedFromMessageID: s.ForkedAt, Model: p.Model, PermissionMode: modeName(p.Mode),
 		Queued: s.Queued, WaitingFor: waitingFor(s),
+		UpdatedAt: timestamp(s.UpdatedAt()), Prompt: fmt.Sprintf("%.200s", s.LastTask.Prompt), Attention: s.Attention(),
 	}
 	switch s.Agent {
 	case claude:
