@@ -2,6 +2,11 @@ module github.com/agentapi/agentapi
 
 go 1.26.0
 
+ignore (
+	node_modules
+	test-results
+)
+
 require (
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/clipperhouse/displaywidth v0.11.0
@@ -25,6 +30,7 @@ require (
 )
 
 require (
+	github.com/coder/websocket v1.8.17 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/mattn/go-isatty v0.0.24 // indirect

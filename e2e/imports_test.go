@@ -42,13 +42,15 @@ var mayImport = map[string]string{
 	"agent/catalog":  "agent proc agent/claude agent/demo agent/acp agent/codex agent/opencode agent/pi agent/tui",
 	"session":        "agent proc store workspace github.com/google/uuid",
 
-	"server":           "server/reference " + anyModule,
+	"server":           "server/chat server/reference " + anyModule,
+	"server/chat":      "",
 	"server/reference": "golang.org/x/net/html",
 	"api":              "api/conversation api/sessions server session " + anyModule,
 	"api/wire":         "server session shell store " + anyModule,
 	"api/sessions":     "agent api/wire cost server session store workspace " + anyModule,
 	"api/conversation": "agent api/wire cost session shell store server workspace " + anyModule,
-	"cli":              "agent agent/catalog api api/conversation api/sessions cost server session shell store " + anyModule,
+	"cli":              "agent agent/catalog api api/conversation api/sessions cost server session shell store web " + anyModule,
+	"web":              "",
 	"cmd/agentapi":     "cli",
 
 	"agent/agenttest": "agent proc " + anyModule,

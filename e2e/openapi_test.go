@@ -48,6 +48,5 @@ func TestSchemasRefuseWrongReplies(t *testing.T) {
 func TestReferencePage(t *testing.T) {
 	t.Parallel()
 	s := startDemo(t)
-	expect(t, "where / leads", s.call("GET /", nil).hasStatus(307).header.Get("Location"), "/docs")
 	s.get("/docs").is(containing("/message", "/events", "openapi.json")).is(not(matching(`(src|href)="(https?:)?//`)))
 }

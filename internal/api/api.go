@@ -32,6 +32,8 @@ type Deps struct {
 	Models sessions.ListModels
 	// Directory is the server's working directory.
 	Directory string
+	// Home answers / and Chat all of /chat. Both may be nil.
+	Home, Chat http.Handler
 }
 
 // New builds the routes. Those of /v1 cost time and memory, so they wait for their first call.
@@ -52,7 +54,11 @@ func New(deps Deps) *API {
 		mux, _ := a.build(v1)
 		return mux
 	})}
-	mux.Handle("GET /{$}", http.RedirectHandler("docs", http.StatusTemporaryRedirect))
+	for pattern, handler := range map[string]http.Handler{"GET /{$}": deps.Home, "GET /chat": deps.Chat, "GET /chat/": deps.Chat} {
+		if handler != nil {
+			mux.Handle(pattern, handler)
+		}
+	}
 	mux.Handle("GET /docs", server.Docs(a.OpenAPI))
 	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		spec, err := a.OpenAPI()

@@ -102,7 +102,7 @@ func serverCommand() *cobra.Command {
 	f.BoolVar(&o.listen.NoAuth, "no-auth", false, "let in whoever can connect")
 	f.StringSliceVarP(&o.listen.AllowedHosts, "allowed-hosts", "a", nil, "Host headers to accept besides the loopback names; * for any")
 	f.StringSliceVarP(&o.listen.AllowedOrigins, "allowed-origins", "o", nil, "browser origins to accept besides our own; * for any")
-	f.StringVarP(&o.listen.ChatBasePath, "chat-base-path", "c", "/chat", "path kept for the chat")
+	f.StringVarP(&o.listen.ChatBasePath, "chat-base-path", "c", "/chat", "a second path for the chat, which / then leads to")
 	f.DurationVar(&o.listen.ReadHeaderTimeout, "read-header-timeout", 10*time.Second, "time allowed to send a request's headers")
 	f.DurationVar(&o.listen.ReadTimeout, "read-timeout", 5*time.Minute, "time allowed to send a whole request")
 	f.DurationVar(&o.listen.WriteTimeout, "write-timeout", 0, "time allowed for a reply that is not a stream (default: no limit)")

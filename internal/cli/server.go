@@ -22,6 +22,7 @@ import (
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/shell"
+	"github.com/agentapi/agentapi/web"
 )
 
 // drainTime is how long replies under way may take once the agent has stopped.
@@ -91,14 +92,14 @@ func runServer(o serverFlags, argv []string) (err error) {
 		deps.Shells = shells
 	}
 	dir, _ := workingDirectory() // a host can do without one
-	handler := api.New(api.Deps{Deps: deps, Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: dir})
+	handler := api.New(api.Deps{
+		Deps: deps, Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: dir, Home: listener.Home(sessions.Hosting()),
+		Chat: listener.Chat(web.Files(), os.Getenv("CODER_URL"), os.Getenv("CODER_AGENT_URL")), // Coder frames it
+	})
 	keepHeapTight()
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()
-	if token := cmp.Or(generated, listener.GeneratedToken()); token != "" {
-		fmt.Fprintln(os.Stderr, "API token:", token)
-	}
-	fmt.Fprintf(os.Stderr, "agentapi %s listening on %s\n", Version, listener.URL())
+	announce(listener.URL(), cmp.Or(generated, listener.GeneratedToken()))
 
 	for running := true; running; {
 		select {
@@ -122,6 +123,16 @@ func runServer(o serverFlags, argv []string) (err error) {
 	defer cancel()
 	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
 	return errors.Join(err, sessions.Close())
+}
+
+// announce prints only a token that the server made: the user knows any other.
+func announce(url, token string) {
+	chat := url + "/chat/"
+	if token != "" {
+		fmt.Fprintln(os.Stderr, "API token:", token)
+		chat += "#token=" + token
+	}
+	fmt.Fprintf(os.Stderr, "agentapi %s listening on %s\nChat: %s\n", Version, url, chat)
 }
 
 // keepHeapTight collects early. Sessions and streams live long and pin the heap's pages, so the

@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"path"
 	"strings"
+
+	"github.com/agentapi/agentapi/internal/server/chat"
 )
 
 const (
-	chatPath  = "/chat"
+	chatPath  = chat.Path
 	challenge = `Bearer realm="agentapi"`
 )
 

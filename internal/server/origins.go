@@ -15,6 +15,8 @@ type originRule struct {
 	// named holds the listed origins, which may use the cookie. open stands for "*", which may
 	// not. Each is nil when the list has no such entry.
 	named, open *cors.Cors
+	// listed is every entry, as browsers spell it.
+	listed []string
 }
 
 func newOriginRule(list []string) (originRule, error) {
@@ -22,14 +24,14 @@ func newOriginRule(list []string) (originRule, error) {
 	var named []string
 	for _, given := range entries(list) {
 		if given == "*" {
-			rule.open = newCORS([]string{"*"}, false)
+			rule.open, rule.listed = newCORS([]string{"*"}, false), append(rule.listed, given)
 			continue
 		}
 		origin, err := parseOrigin(given)
 		if err != nil {
 			return rule, fmt.Errorf("--allowed-origins %q %w: write it like https://example.com, https://*.example.com or http://localhost:3000, or * for any", given, err)
 		}
-		named = append(named, origin)
+		named, rule.listed = append(named, origin), append(rule.listed, origin)
 	}
 	if named != nil {
 		rule.named = newCORS(named, true)

@@ -1,5 +1,5 @@
 // Package server is the HTTP edge: the listener, the guards that decide who gets in, the event
-// stream writer and the API reference page. It knows nothing of agents or sessions.
+// stream writer, the chat's files and the API reference page. It knows nothing of agents or sessions.
 package server
 
 import (
