@@ -39,9 +39,11 @@ func (g *guard) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		write := r.Method != http.MethodGet && r.Method != http.MethodHead
+		// CORS does not keep a page from reading a WebSocket.
+		socket := isHandshake(r)
 		origin, trusted := r.Header.Get("Origin"), g.origins.trusts(r)
 		// A link or an image names no origin, and the page behind it cannot read the reply.
-		who := g.access.identify(r, trusted || !write && origin == "")
+		who := g.access.identify(r, trusted || !write && !socket && origin == "")
 
 		allowed, doubtful := g.hosts.judge(r.Host, who.secret != nil)
 		if doubtful && !g.access.anyone {
@@ -54,8 +56,12 @@ func (g *guard) wrap(next http.Handler) http.Handler {
 		if g.origins.setHeaders(w, r) {
 			return
 		}
-		if write && !trusted && g.origins.open == nil {
-			refuse(w, http.StatusForbidden, fmt.Sprintf("A page on another origin (%.260q) may not make changes. To allow it, add it to --allowed-origins.", origin))
+		if (write || socket) && !trusted && g.origins.open == nil {
+			what := "make changes"
+			if socket {
+				what = "open a WebSocket"
+			}
+			refuse(w, http.StatusForbidden, fmt.Sprintf("A page on another origin (%.260q) may not %s. To allow it, add it to --allowed-origins.", origin, what))
 			return
 		}
 

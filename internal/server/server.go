@@ -18,6 +18,7 @@ type Server struct {
 	http      http.Server
 	listeners []*net.TCPListener
 	guard     *guard
+	sockets   *sockets
 	host      string
 	generated string
 	ownerOf   ownerLookup
@@ -50,6 +51,7 @@ func Listen(cfg Config) (*Server, error) {
 		return nil, err
 	}
 	s.life, s.end = context.WithCancel(context.Background())
+	s.sockets = newSockets(s.life)
 	s.http = http.Server{
 		ReadHeaderTimeout: cfg.ReadHeaderTimeout,
 		ReadTimeout:       cfg.ReadTimeout,
@@ -77,7 +79,7 @@ func (s *Server) URL() string {
 // Serve answers requests with h, behind the guards. Call it once. It returns nil as soon as
 // Shutdown or Close is called; Shutdown is what waits for the requests.
 func (s *Server) Serve(h http.Handler) error {
-	s.http.Handler = s.guard.wrap(h)
+	s.http.Handler = s.guard.wrap(s.sockets.wrap(h))
 	results := make(chan error)
 	for _, l := range s.listeners {
 		go func() { results <- s.http.Serve(listener{l, s.life}) }()
@@ -98,12 +100,16 @@ func (s *Server) Serve(h http.Handler) error {
 func (s *Server) Shutdown(ctx context.Context) error {
 	defer s.Close()
 	s.end()
-	return s.http.Shutdown(ctx)
+	if err := s.http.Shutdown(ctx); err != nil {
+		return err
+	}
+	return s.sockets.wait(ctx)
 }
 
 // Close frees the port and drops every connection without waiting. It may be called repeatedly.
 func (s *Server) Close() {
 	s.end()
+	s.sockets.giveUp()
 	_ = s.http.Close()
 	s.closeListeners()
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 )
 
+const eventStream = "text/event-stream"
+
 // batchSize is the most that a stream buffers. A larger batch goes out as it is written.
 const batchSize = 32 << 10
 
@@ -25,7 +27,7 @@ type Stream struct {
 // NewStream makes w an event stream with no time limit. The headers go out with the first Flush.
 func NewStream(w http.ResponseWriter) *Stream {
 	h := w.Header()
-	h.Set("Content-Type", "text/event-stream")
+	h.Set("Content-Type", eventStream)
 	h.Set("Cache-Control", "no-cache, no-store, must-revalidate")
 	h.Set("X-Accel-Buffering", "no")
 	// These fail only where there is no deadline to lift, or no connection left.
