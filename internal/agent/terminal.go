@@ -15,6 +15,8 @@ type Terminal interface {
 	// Screen is the screen as plain text, with a channel that is closed when that may have
 	// changed, or the agent has ended. Nothing is rendered while nobody calls it.
 	Screen() (text string, changed <-chan struct{})
+	// StyledScreen is Screen as ANSI, with the styles, the cursor and the modes that affect keys.
+	StyledScreen() (ansi string, changed <-chan struct{})
 }
 
 // Readiness says whether an agent with no turn can take a prompt. Until the first one it can. While

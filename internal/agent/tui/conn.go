@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/proc"
+	"github.com/agentapi/agentapi/internal/vt"
 )
 
 var errEnded = errors.New("the agent has ended")
@@ -195,16 +196,19 @@ func (c *conn) Type(ctx context.Context, keys string) error {
 	return err
 }
 
-func (c *conn) Screen() (string, <-chan struct{}) {
+func (c *conn) Screen() (string, <-chan struct{})       { return c.watch((*vt.Emulator).Text) }
+func (c *conn) StyledScreen() (string, <-chan struct{}) { return c.watch((*vt.Emulator).Styled) }
+
+func (c *conn) watch(render func(*vt.Emulator) string) (string, <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ctx.Err() != nil {
-		return c.machine.screen.Text(), c.ctx.Done()
+		return render(c.machine.screen), c.ctx.Done()
 	}
 	if c.changed == nil {
 		c.changed = make(chan struct{})
 	}
-	return c.machine.screen.Text(), c.changed
+	return render(c.machine.screen), c.changed
 }
 
 func (c *conn) Steer(context.Context, agent.Prompt) error       { return agent.ErrUnsupported }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/session"
@@ -15,9 +16,13 @@ import (
 // screenInterval keeps an animation from sending a whole screen for each of its frames.
 const screenInterval = 25 * time.Millisecond
 
-// Screen is the agent's terminal as plain text.
+// Screen is the agent's terminal.
 type Screen struct {
-	Screen string `json:"screen"`
+	Screen string `json:"screen" doc:"Plain text, or with styled ANSI."`
+}
+
+type screenInput struct {
+	Styled bool `query:"styled" doc:"Send ANSI, for a blank terminal of the same width to draw from its top left."`
 }
 
 // ShellOutput is what the shell wrote.
@@ -50,11 +55,15 @@ func (d Deps) hasShell(s *session.Session) bool { return d.Shells != nil && !s.H
 func (r routes) terminal() {
 	op := r.operation("GET /internal/screen", "streamScreen", "Follow the agent's own terminal")
 	op.Responses = wire.StreamResponses(r.api, wire.Frame{Name: "screen", Data: Screen{}})
-	serve(r, op, func(ctx context.Context, s *session.Session, _ *struct{}) (*huma.StreamResponse, error) {
+	serve(r, op, func(ctx context.Context, s *session.Session, in *screenInput) (*huma.StreamResponse, error) {
 		if _, err := s.Terminal(ctx); errors.Is(err, session.ErrInvalid) {
 			return nil, err
 		}
-		return wire.Stream(func(out *server.Stream) error { return followScreen(ctx, s, out) }), nil
+		render := agent.Terminal.Screen
+		if in.Styled {
+			render = agent.Terminal.StyledScreen
+		}
+		return wire.Stream(func(out *server.Stream) error { return followScreen(ctx, s, render, out) }), nil
 	})
 
 	op = r.operation("GET /terminal", "streamShell", "Follow the shared shell, and start it if it does not run")
@@ -85,7 +94,7 @@ func (r routes) terminal() {
 }
 
 // followScreen follows the agent through its restarts, each of which changes the log.
-func followScreen(ctx context.Context, s *session.Session, out *server.Stream) error {
+func followScreen(ctx context.Context, s *session.Session, render func(agent.Terminal) (string, <-chan struct{}), out *server.Stream) error {
 	var shown *string
 	for {
 		head, _ := s.Log().Head()
@@ -93,7 +102,7 @@ func followScreen(ctx context.Context, s *session.Session, out *server.Stream) e
 		terminal, err := s.Terminal(ctx)
 		if err == nil {
 			var screen string
-			if screen, redrawn = terminal.Screen(); shown == nil || screen != *shown {
+			if screen, redrawn = render(terminal); shown == nil || screen != *shown {
 				shown = &screen
 				out.Event(0, "screen", Screen{screen})
 			}
