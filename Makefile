@@ -6,7 +6,10 @@ LINT_VERSION := v2.15.0
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentapi-dev
 LINT_DIR := $(CACHE)/golangci-lint-$(LINT_VERSION)-$(shell go env GOVERSION | cut -d' ' -f1)
 
-.PHONY: build agents test lint gen fuzz
+# The machine's own Node.js may be too old.
+IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
+
+.PHONY: build agents web/node_modules chat test lint gen fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o out/agentapi ./cmd/agentapi
@@ -14,21 +17,34 @@ build:
 agents:
 	@scripts/install-agents
 
-test: agents
+# Tools write into node_modules, so its own time would not tell when it was installed.
+web/node_modules: web/node_modules/.installed
+web/node_modules/.installed: web/package-lock.json
+	$(IN_WEB) npm ci --no-audit --no-fund
+	@touch $@
+
+chat: web/node_modules
+	$(IN_WEB) npm run types && npm run build
+
+test: agents web/node_modules
 	tmux=$$(scripts/find-tmux) && PATH="$$(dirname "$$(command -v go)"):$$tmux:$$PATH" \
 		go test -race $(TESTFLAGS) $(PKG)
 
-lint:
+lint: web/node_modules
 	@test -x "$(LINT_DIR)/golangci-lint" || GOBIN="$(LINT_DIR)" \
 		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	"$(LINT_DIR)/golangci-lint" run $(PKG)
 	GOOS=darwin CGO_ENABLED=0 go vet $(PKG)
+ifneq ($(filter ./... ./web ./web/...,$(PKG)),)
+	$(IN_WEB) npm run lint && npm run fresh
+endif
 
-gen:
+gen: web/node_modules
 	@mkdir -p out
 	go run ./cmd/agentapi server --print-openapi >out/openapi.json
 	mv out/openapi.json openapi.json
 	go test ./internal/agent/catalog -run CapabilityTable -update
+	$(IN_WEB) npm run types
 
 fuzz:
 	@scripts/fuzz $(FUZZTIME) $(PKG)
