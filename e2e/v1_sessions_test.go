@@ -12,7 +12,7 @@ func TestV1Sessions(t *testing.T) {
 	s.get("/v1/sessions").is(exactly(obj{"sessions": arr{}, "total": 0, "limit": 20, "offset": 0}))
 	made := s.call("POST /v1/sessions", "\ufeff"+show(obj{"runtime": demo, "projectPath": dir, "title": "ignored", "model": 1})).hasStatus(201).value
 	made.is(obj{"createdAt": milliseconds}).
-		is(exactly(obj{"id": made.at("id"), "runtime": demo, "projectPath": dir, "status": "ready", "createdAt": made.at("createdAt")}))
+		is(exactly(obj{"id": made.at("id"), "runtime": demo, "projectPath": dir, "status": "ready", "createdAt": made.at("createdAt"), "updatedAt": made.at("createdAt")}))
 	a, b, c := s.session(made), s.create(demo, dir), s.create(demo, dir)
 	a.info().is(made)
 

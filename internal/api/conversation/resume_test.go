@@ -32,11 +32,19 @@ type puppet struct {
 	agent.Conn
 	emit func(agent.Event)
 	turn string
+	// stubborn takes an interrupt, and works on.
+	stubborn bool
 }
 
 func (p *puppet) Capabilities() agent.Capabilities { return agent.Capabilities{Steer: true} }
 func (p *puppet) Close(time.Duration)              { p.turn = "" }
-func (p *puppet) Interrupt(context.Context) error  { return agent.ErrUnsupported }
+
+func (p *puppet) Interrupt(context.Context) error {
+	if p.stubborn {
+		return nil
+	}
+	return agent.ErrUnsupported
+}
 
 func (p *puppet) Start(_ context.Context, launch agent.Launch) (agent.Conn, error) {
 	p.emit = launch.Emit
@@ -86,6 +94,7 @@ type follower struct {
 	query   string
 
 	state         replica
+	opening       object
 	epoch, lastID string
 	statuses      []string
 	bytes         int
@@ -159,6 +168,7 @@ func (f *follower) apply(frame map[string]string) {
 	name := frame["event"]
 	switch name {
 	case "session_sync":
+		f.opening = data
 		if f.epoch = data["epoch"].(string); data["full"] == true {
 			f.state, f.lastID = replica{}, ""
 		}
