@@ -22,6 +22,8 @@ var scenes = []struct {
 	{"fail", "a failure of the provider", showFailure},
 	{"limit", "a usage limit that resets in a minute", showLimit},
 	{"warn", "a warning", showWarning},
+	{"cache", "a large context whose prompt cache has expired", showExpiredCache},
+	{"echo", "the rest of your message as my reply, to try Markdown", showEcho},
 	{"tour", "every kind of item and request", showTour},
 }
 
@@ -36,6 +38,7 @@ func (t *turn) play(prompt agent.Prompt) {
 	menu := "Start a message with one of these words to see more:\n"
 	for _, scene := range scenes {
 		if strings.EqualFold(strings.TrimRight(first, ".,:;!?"), scene.keyword) {
+			_, t.rest, _ = strings.Cut(prompt.Text, first)
 			scene.play(t)
 			return
 		}
@@ -160,6 +163,14 @@ func showWarning(t *turn) {
 	t.emit(agent.Notice{Level: agent.LevelWarning, Message: label + "The provider was slow, so the request was retried."})
 	t.say("A warning does not end the turn.")
 }
+
+func showExpiredCache(t *turn) {
+	t.locked(func(c *conn) { c.history = max(c.history, contextSize*2/5) })
+	t.say("Imagine that an hour has passed.")
+	t.emit(agent.UsageChanged{Usage: agent.Usage{PromptCache: &agent.PromptCache{TTLSeconds: 300, ExpiresAt: time.Now()}}})
+}
+
+func showEcho(t *turn) { t.say("You wrote:\n\n" + strings.TrimSpace(shorten(t.rest, 10_000))) }
 
 func showTour(t *turn) {
 	for _, scene := range []func(*turn){showQuestions, showPlan, showTools, showApproval, showWarning} {

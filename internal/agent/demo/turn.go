@@ -27,6 +27,7 @@ type turn struct {
 	ids, step     int
 	input, output int // bytes in this step
 	failure       *agent.Failure
+	rest          string // the prompt after its first word
 }
 
 func newTurn(c *conn, promptID string) *turn {

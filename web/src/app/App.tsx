@@ -1,0 +1,87 @@
+import { Plus } from "lucide-react";
+import { useEffect, useState } from "react";
+import { needsToken } from "../api/http";
+import type { Session } from "../api/types";
+import { useNarrow } from "../lib/hooks";
+import { useStore } from "../lib/store";
+import { about, chosenID, sessions, stayOn, unreachable } from "../state/sessions";
+import { DialogOutlet } from "../ui/ask";
+import { Boundary } from "../ui/Boundary";
+import { Button } from "../ui/Button";
+import { Modal } from "../ui/Modal";
+import { embedded } from "./mode";
+import { offerNewSession } from "./NewSession";
+import { SessionView } from "./SessionView";
+import { Sidebar } from "./Sidebar";
+import { SignIn } from "./SignIn";
+import { Toasts } from "./Toasts";
+
+/** The session to show. A frame that names one never shows another in its place. */
+function useShown(all: Session[], hosting: boolean) {
+  const chosen = useStore(chosenID);
+  const session = all.find(({ id }) => id === chosen) ?? (hosting && embedded && chosen ? undefined : all[0]);
+  const id = session?.id;
+  useEffect(() => {
+    if (hosting && id) stayOn(id);
+  }, [hosting, id]);
+  return session;
+}
+
+function Sessions({ all, hosting }: { all: Session[]; hosting: boolean }) {
+  const session = useShown(all, hosting);
+  const narrow = useNarrow();
+  const [toggled, setToggled] = useState<boolean>();
+  const [drawer, setDrawer] = useState<string>();
+  const listed = hosting && !embedded;
+  const beside = listed && !narrow && (toggled ?? all.length > 1);
+  const toggleSidebar = () => (narrow ? setDrawer(session?.id) : setToggled(!beside));
+  const closeDrawer = () => setDrawer(undefined);
+  if (drawer && drawer !== session?.id) closeDrawer(); // another session has opened
+  return (
+    <div className="app">
+      {beside && <Sidebar sessions={all} current={session?.id} />}
+      {narrow && drawer && (
+        <Modal title="Sessions" shape="sheet left" onClose={closeDrawer}>
+          <Sidebar sessions={all} current={drawer} onClose={closeDrawer} />
+        </Modal>
+      )}
+      {session ? (
+        <SessionView
+          key={session.id}
+          session={session}
+          slot={hosting ? session.id : "default"}
+          toggleSidebar={listed ? toggleSidebar : undefined}
+        />
+      ) : (
+        <main className="empty">
+          <h1>{all.length > 0 ? "This session is gone" : "No sessions yet"}</h1>
+          <p className="muted">A session is an agent at work in a folder.</p>
+          <Button tone="primary" onClick={offerNewSession}>
+            <Plus /> New session
+          </Button>
+        </main>
+      )}
+    </div>
+  );
+}
+
+export function App() {
+  const all = useStore(sessions);
+  const info = useStore(about);
+  const locked = useStore(needsToken);
+  const lost = useStore(unreachable);
+  return (
+    <Boundary>
+      {locked && <SignIn />}
+      {all && info ? (
+        <Sessions all={all} hosting={info.hosting} />
+      ) : (
+        <main className="empty">
+          <h1 className="muted">{lost && !locked ? "Waiting for the server…" : "agentapi"}</h1>
+        </main>
+      )}
+      <DialogOutlet />
+      <Toasts />
+    </Boundary>
+  );
+}

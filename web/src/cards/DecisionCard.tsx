@@ -1,0 +1,66 @@
+import { useState } from "react";
+import type { AgentRequest } from "../api/types";
+import { asJSON, unmasked } from "../lib/format";
+import { useLive } from "../state/live";
+import { Diff } from "../text/Diff";
+import { Markdown } from "../text/Markdown";
+import { changeOf, summarise } from "../transcript/tools";
+import { Problem } from "../ui/Modal";
+import { useAnswer } from "./answer";
+import { Card, type Choice, Choices } from "./Card";
+
+/** All that would run is shown: nothing here is cut short. */
+function Subject({ request: { kind, screen, detail, input } }: { request: AgentRequest }) {
+  if (screen) return <pre className="screen">{unmasked(screen)}</pre>;
+  if (kind === "plan") return <Markdown text={detail ?? ""} />;
+  const { command } = summarise(input);
+  const detailIsDiff = /^@@/m.test(detail ?? "");
+  const change = detailIsDiff ? detail : changeOf(input);
+  return (
+    <>
+      {command && <pre className="command">$ {unmasked(command)}</pre>}
+      {detail && !detailIsDiff && <p className="raw muted">{unmasked(detail)}</p>}
+      {change && <Diff diff={unmasked(change.replaceAll("\r\n", "\n"))} />}
+      {input !== undefined && (
+        <details open={!command && !change}>
+          <summary>Input</summary>
+          <pre>{unmasked(asJSON(input))}</pre>
+        </details>
+      )}
+    </>
+  );
+}
+
+const kinds = { approval: "Approval", plan: "Plan", question: "Question" };
+
+export function DecisionCard({ request }: { request: AgentRequest }) {
+  const { view } = useLive();
+  const { answer, error } = useAnswer(request);
+  const [feedback, setFeedback] = useState("");
+  const options = request.options ?? [];
+  const choices = options.map((option): Choice => ({
+    ...option,
+    primary: option === options.find(({ kind }) => kind === "allow"),
+    run: () => answer({ option_id: option.id, text: feedback.trim() || undefined }),
+  }));
+  if (request.screen) choices.push({ label: "Open the terminal", run: () => view.patch({ terminal: {} }) });
+  const footer = (
+    <>
+      {request.feedback && (
+        <input
+          aria-label="Feedback"
+          placeholder={request.kind === "plan" ? "What should change? (optional)" : "What to do instead (optional)"}
+          value={feedback}
+          onChange={(event) => setFeedback(event.target.value)}
+        />
+      )}
+      <Problem text={error} />
+      <Choices choices={choices} />
+    </>
+  );
+  return (
+    <Card kind={request.screen ? "Terminal dialog" : kinds[request.kind]} title={request.title} footer={footer}>
+      <Subject request={request} />
+    </Card>
+  );
+}

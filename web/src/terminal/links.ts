@@ -1,0 +1,83 @@
+// The two things that a terminal can show: the session's shell, and the agent's own screen.
+import type { Terminal } from "@xterm/xterm";
+import { follow } from "../api/stream";
+import type { TerminalEvent } from "../api/types";
+import type { Live } from "../state/live";
+import { attempt } from "../state/toasts";
+
+export interface Link {
+  type(keys: string): void;
+  close(): void;
+}
+
+/** Keys keep their order: while one call is under way, the next ones gather. */
+function typist(send: (keys: string) => Promise<unknown>) {
+  let waiting = "";
+  let busy = false;
+  const drain = async () => {
+    busy = true;
+    try {
+      while (waiting !== "") {
+        const keys = waiting;
+        waiting = "";
+        await send(keys);
+      }
+    } finally {
+      [busy, waiting] = [false, ""]; // after a failure, the rest would be typed out of context
+    }
+  };
+  return (keys: string) => {
+    waiting += keys;
+    if (!busy) attempt(drain());
+  };
+}
+
+export function linkShell(live: Live, terminal: Terminal, run: string | undefined, onExit: (reason: string) => void): Link {
+  const type = typist((data) => live.api.POST("/terminal/input", { body: { data } }));
+  const resize = () => attempt(live.api.POST("/terminal/resize", { body: { cols: terminal.cols, rows: terminal.rows } }));
+  // The replay holds queries that were answered long ago. New answers would land in the shell's prompt.
+  let replaying = true;
+  let first = true;
+  terminal.onResize(resize);
+  const close = follow<TerminalEvent>({
+    url: () => `${live.base}terminal`,
+    onOpen: () => {
+      replaying = first = true;
+      terminal.reset();
+      resize();
+      if (run) type(`${run}\r`);
+      run = undefined;
+    },
+    onEvents: (events) => {
+      for (const { name, data } of events) {
+        if (name === "output") {
+          const bytes = Uint8Array.from(atob(data.data), (char) => char.charCodeAt(0));
+          terminal.write(bytes, first ? () => (replaying = false) : undefined);
+          first = false;
+        } else if (name === "exit") {
+          close();
+          onExit(data.reason);
+        }
+      }
+    },
+  });
+  // eslint-disable-next-line no-control-regex
+  return { type: (keys) => !(replaying && /^\x1b[[\]P]/.test(keys)) && type(keys), close };
+}
+
+const wipe = "\x1b[0m\x1b[H\x1b[2J\x1b[3J";
+
+export function linkScreen(live: Live, terminal: Terminal): Link {
+  const close = follow<TerminalEvent>({
+    url: () => `${live.base}internal/screen?styled=1`,
+    onEvents: (events) => {
+      const latest = events.findLast((event) => event.name === "screen");
+      if (!latest) return;
+      const { viewportY, baseY } = terminal.buffer.active;
+      terminal.write(wipe + latest.data.screen, () =>
+        viewportY < baseY ? terminal.scrollToLine(viewportY) : terminal.scrollToBottom(),
+      );
+    },
+  });
+  return { type: typist((content) => live.api.POST("/message", { body: { type: "raw", content } })), close };
+}

@@ -1,0 +1,75 @@
+import type { Item, Task } from "../api/types";
+import { asJSON } from "../lib/format";
+import type { Turn } from "../state/conversation";
+
+/** The parts of an item that are shown, which a subagent's steps have too. */
+export type Shown = Pick<
+  Item,
+  | "id"
+  | "kind"
+  | "text"
+  | "time"
+  | "from_user"
+  | "status"
+  | "tool_name"
+  | "tool_input"
+  | "tool_use_id"
+  | "exit_code"
+  | "images"
+  | "truncated"
+  | "attachments"
+>;
+
+/** A row of the transcript: an item, and its result if it is a tool call. */
+export interface Step {
+  item: Shown;
+  result?: Shown;
+}
+
+export function stepsOf(items: Shown[]) {
+  const steps: Step[] = [];
+  const calls = new Map<string | undefined, Step>();
+  for (const item of items) {
+    const call = item.kind === "tool_result" && calls.get(item.tool_use_id);
+    if (call) {
+      call.result = item;
+    } else if (item.kind === "tool_result") {
+      steps.push({ item, result: item });
+    } else if (item.kind === "tool_call") {
+      steps.push({ item });
+      calls.set(item.tool_use_id, steps.at(-1)!);
+    } else if (item.kind !== "usage" && (item.text !== "" || item.from_user)) {
+      steps.push({ item });
+    }
+  }
+  return steps;
+}
+
+const searchTexts = new WeakMap<Shown, string>();
+
+/** query is in lower case. */
+export function mentions(item: Shown | undefined, query: string) {
+  if (!item || query === "") return false;
+  if (!searchTexts.has(item))
+    searchTexts.set(item, `${item.text}\n${item.tool_name ?? ""}\n${asJSON(item.tool_input)}`.toLowerCase());
+  return searchTexts.get(item)!.includes(query);
+}
+
+export const turnMentions = (turn: Turn, query: string) => turn.items.some((item) => mentions(item, query));
+
+const outcomes: Record<NonNullable<Task["outcome"]>, [string, string]> = {
+  completed: ["Done", "good"],
+  failed: ["Failed", "bad"],
+  cancelled: ["Stopped", "muted"],
+  interrupted: ["Interrupted", "bad"],
+  limited: ["Limit reached", "warn"],
+  timed_out: ["Timed out", "bad"],
+  over_budget: ["Over budget", "bad"],
+  invalid_output: ["Invalid output", "bad"],
+};
+
+export function stateOf({ task, requests }: Turn) {
+  const waits = requests.some(({ status }) => status === "pending");
+  const [label, tone] = task?.outcome ? outcomes[task.outcome] : waits ? ["Needs you", "warn"] : ["Working", "busy"];
+  return { label, tone };
+}
