@@ -42,6 +42,7 @@ type Item struct {
 	ToolName       string          `json:"tool_name,omitempty"`
 	ToolInput      json.RawMessage `json:"tool_input,omitempty"`
 	Status         ToolStatus      `json:"status,omitempty" enum:"running,completed,failed"`
+	EndedAt        time.Time       `json:"ended_at,omitzero" doc:"When a tool call's result was complete."`
 	ExitCode       *int            `json:"exit_code,omitempty" doc:"Of a command that has ended, if the agent gives it."`
 	Images         []Image         `json:"images,omitempty"`
 	Attachments    []Attachment    `json:"attachments,omitempty"`

@@ -149,7 +149,7 @@ func (s *Session) putResult(item *Item, e agent.Item) {
 		item.Images = append(item.Images, s.keepImage(image))
 	}
 	if call != nil {
-		call.item.Status = item.Status
+		call.item.Status, call.item.EndedAt = item.Status, s.now()
 		s.closeItem(call)
 	}
 }

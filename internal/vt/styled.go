@@ -5,20 +5,32 @@ import (
 	"strings"
 )
 
+// keptBlanks is the most blank rows in a run that Styled draws. A full-screen program in a tall
+// terminal leaves hundreds between its output and its prompt.
+const keptBlanks = 3
+
 // Styled is the screen as ANSI for a blank terminal of the same width to draw from its top left:
 // the rows of Text, but at least down to the cursor, then the cursor and the modes that affect keys.
 // It is made from the cells, so no sequence of the program's gets through.
 func (e *Emulator) Styled() string {
 	var out []byte
-	last := max(e.inkEnd(e.screen)-1, e.y)
-	for y := 0; y <= last; y++ {
+	blanks, up := 0, 0
+	for y := range max(e.inkEnd(e.screen), e.y+1) {
+		row := e.Row(e.Top() + y)
+		if blanks++; y == e.y || strings.TrimRight(row.Text, " ") != "" {
+			blanks = 0
+		}
+		if blanks > keptBlanks {
+			continue
+		}
 		if y > 0 {
 			out = append(out, "\r\n"...)
 		}
-		out = appendRow(out, e.Row(e.Top()+y))
+		if out = appendRow(out, row); y > e.y {
+			up++
+		}
 	}
-	out = append(out, '\r')
-	if up := last - e.y; up > 0 {
+	if out = append(out, '\r'); up > 0 {
 		out = fmt.Appendf(out, "\x1b[%dA", up)
 	}
 	if right := e.column(); right > 0 {

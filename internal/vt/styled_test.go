@@ -13,7 +13,9 @@ import (
 // ours is every control that Styled may write.
 var ours = regexp.MustCompile(`\x1b\[(0[0-9;]*m|\d+[AC]|\?(1|25|2004)[hl])|\r\n?`)
 
-// looks is what a person sees of the screen, and what decides the keys.
+var longGap = regexp.MustCompile(`(?m)^\n{4,}`)
+
+// looks is what a person sees of the screen, with long gaps shortened, and what decides the keys.
 func looks(e *Emulator) string {
 	var all strings.Builder
 	for y := range e.rows {
@@ -21,9 +23,13 @@ func looks(e *Emulator) string {
 		for i, r := range strings.TrimRight(row.Text, " ") {
 			fmt.Fprintf(&all, "%c%v", r, row.StyleAt(i))
 		}
+		if y == e.y {
+			all.WriteString("<cursor>")
+		}
 		all.WriteByte('\n')
 	}
-	return fmt.Sprint(all.String(), e.y, e.column(), e.modes.CursorVisible, e.modes.AppCursorKeys, e.modes.BracketedPaste)
+	seen := longGap.ReplaceAllString(strings.TrimRight(all.String(), "\n"), "\n\n\n")
+	return fmt.Sprint(seen, e.column(), e.modes.CursorVisible, e.modes.AppCursorKeys, e.modes.BracketedPaste)
 }
 
 func checkStyled(t rapid.TB, e *Emulator) {

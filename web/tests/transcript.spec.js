@@ -113,10 +113,10 @@ test("a long conversation opens at its end, pages back, and is searched and expo
 
   await expect(async () => {
     await chat.scroller.evaluate((area) => area.scrollBy(0, -2000));
-    await expect(page.getByText("echo hay 1.")).toBeInViewport({ timeout: 200 });
+    await expect(chat.scroller.getByText("echo hay 1.")).toBeInViewport({ timeout: 200 });
   }).toPass({ intervals: [0] });
   await chat.button("Latest").click();
-  await expect(page.getByText("echo hay 70.")).toBeInViewport();
+  await expect(chat.scroller.getByText("echo hay 70.")).toBeInViewport();
 
   await page.reload();
   await chat.button("Search").click();
@@ -134,7 +134,7 @@ test("a long conversation opens at its end, pages back, and is searched and expo
   expect(lines.map((line) => JSON.parse(line))).toEqual((await server.call("GET /timeline")).events);
 });
 
-test("the transcript follows a growing reply only while the reader is at its end", async ({ chat, lab, page }) => {
+test("the transcript follows a growing reply only while the reader is at its end", async ({ chat, lab }) => {
   const server = await lab.demo("--checkpoints=false");
   await server.run(numbered(12, (n) => `echo old ${n}.`));
   await chat.open(server);
@@ -142,10 +142,10 @@ test("the transcript follows a growing reply only while the reader is at its end
   await expect(chat.task.locator(".reply")).toContainText("new one");
   await expect(chat.task.locator(".reply")).toBeInViewport();
   await chat.scroller.evaluate((area) => area.scrollTo(0, 0));
-  await expect(page.getByText("echo old 1.")).toBeInViewport();
+  await expect(chat.scroller.getByText("echo old 1.")).toBeInViewport();
   await server.send("approve");
   await expect(chat.card).toBeVisible();
-  await expect(page.getByText("echo old 1.")).toBeInViewport();
+  await expect(chat.scroller.getByText("echo old 1.")).toBeInViewport();
 });
 
 test("a task is previewed, copied and exported as Markdown", async ({ chat, lab, page, context }) => {

@@ -1833,6 +1833,11 @@ export interface components {
             attachments?: components["schemas"]["Attachment"][];
             done?: boolean;
             /**
+             * Format: date-time
+             * @description When a tool call's result was complete.
+             */
+            ended_at?: string;
+            /**
              * Format: int64
              * @description Of a command that has ended, if the agent gives it.
              */

@@ -1,5 +1,5 @@
 import { body, server } from "../api/http";
-import { about, open, sessions } from "../state/sessions";
+import { about, nameOf, open, sessions } from "../state/sessions";
 import { ask } from "../ui/ask";
 
 export function offerNewSession() {
@@ -15,9 +15,9 @@ export function offerNewSession() {
         <label>
           Agent
           <select name="runtime" defaultValue={recent[0]?.runtime}>
-            {runtimes.map(({ runtime, name }) => (
+            {runtimes.map(({ runtime }) => (
               <option key={runtime} value={runtime}>
-                {name}
+                {nameOf(runtime)}
               </option>
             ))}
           </select>

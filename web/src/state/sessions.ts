@@ -40,7 +40,11 @@ export function open(made: Session) {
 
 export const titleOf = (session: Session) => session.title ?? excerpt(session.prompt ?? baseName(session.projectPath));
 
-export const nameOf = (runtime: string) => about.get()?.runtimes.find((known) => known.runtime === runtime)?.name ?? runtime;
+/** The server's names are written to begin a sentence, as in "The demo agent". */
+export function nameOf(runtime: string) {
+  const name = about.get()?.runtimes.find((known) => known.runtime === runtime)?.name ?? runtime;
+  return name.replace(/^The (.)/, (_, first: string) => first.toUpperCase());
+}
 
 const rank = (session: Session) => (session.attention ? 0 : session.status === "running" ? 1 : 2);
 

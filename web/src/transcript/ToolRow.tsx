@@ -57,12 +57,12 @@ export const ToolRow = memo(function ToolRow({
         <span className="facts">
           {request && <span>{verdictOf(request)}</span>}
           {result?.exit_code !== undefined && <span className={result.exit_code ? "bad" : ""}>exit {result.exit_code}</span>}
-          {result && status !== "running" && <span>{between(item.time, result.time)}</span>}
+          {result && status !== "running" && <span>{between(item.time, item.ended_at ?? result.time)}</span>}
         </span>
       </div>
       {open && (
         <div className="detail">
-          {files.length > 0 && <div className="actions">{files.map((path) => link(path, path))}</div>}
+          {files.join() !== baseName(files.join()) && <div className="actions">{files.map((path) => link(path, path))}</div>}
           {command && <pre className="command">$ {command}</pre>}
           {change && <Diff diff={change} />}
           {output && <pre tabIndex={0}>{plain(output)}</pre>}

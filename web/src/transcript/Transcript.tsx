@@ -30,7 +30,7 @@ export function Transcript({ session }: { session: Session }) {
           epoch && (
             <div className="empty">
               <Mark agent={session.runtime} />
-              <h2>Give {nameOf(session.runtime).replace(/^The /, "the ")} a task</h2>
+              <h2>{nameOf(session.runtime)}</h2>
               <code>{session.worktree?.path ?? session.projectPath}</code>
             </div>
           )

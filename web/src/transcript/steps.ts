@@ -9,6 +9,7 @@ export type Shown = Pick<
   | "kind"
   | "text"
   | "time"
+  | "ended_at"
   | "from_user"
   | "status"
   | "tool_name"

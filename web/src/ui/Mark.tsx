@@ -1,6 +1,9 @@
+import { nameOf } from "../state/sessions";
+
 /** An agent's initials, on a colour that is always the same for it. */
 export function Mark({ agent }: { agent: string }) {
-  const hue = [...agent].reduce((sum, char) => (sum * 37 + char.charCodeAt(0)) % 360, 9);
-  const initials = agent.replace(/^.*-/, "").slice(0, 2);
+  const name = nameOf(agent);
+  const hue = [...name].reduce((sum, char) => (sum * 37 + char.charCodeAt(0)) % 360, 9);
+  const initials = name.match(/\p{Lu}/gu)?.length === 2 ? name.replace(/\P{Lu}/gu, "") : name.slice(0, 2);
   return <span className="mark" style={{ background: `oklch(0.52 0.13 ${hue})` }} data-initials={initials} aria-hidden />;
 }
