@@ -43,7 +43,7 @@ export const offerDelete = (session: Session) =>
     children: (
       <p>
         “{titleOf(session)}” and the agent’s copy of its conversation are deleted for good.
-        {session.worktree && " Its worktree is removed, and uncommitted work is kept on a git ref."}
+        {session.worktree && " Its worktree goes too unless a fork shares it. Uncommitted work is kept on a git ref."}
       </p>
     ),
     run: async () => {

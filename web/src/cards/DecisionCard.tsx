@@ -11,7 +11,8 @@ import { Card, type Choice, Choices } from "./Card";
 
 /** All that would run is shown: nothing here is cut short. */
 function Subject({ request: { kind, screen, detail, input } }: { request: AgentRequest }) {
-  if (screen) return <pre className="screen">{unmasked(screen)}</pre>;
+  // On a phone the rows wrap, and a rule of full width would take three.
+  if (screen) return <pre className="screen">{unmasked(screen).replace(/([─╌━═]{32})[─╌━═]+/g, "$1")}</pre>;
   if (kind === "plan") return <Markdown text={detail ?? ""} />;
   const { command } = summarise(input);
   const detailIsDiff = /^@@/m.test(detail ?? "");

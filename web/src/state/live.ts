@@ -118,7 +118,7 @@ export const useStatus = () => useConversation(({ status }) => status);
 
 /** Whether a turn is under way, which it also is while it waits for an answer. */
 export const inTurn = ({ status, turns }: Conversation) =>
-  status?.status === "running" || turns.at(-1)?.task?.status === "running";
+  status?.lifecycle === "running" || turns.at(-1)?.task?.status === "running";
 
 /** Changes whenever a task starts or ends. */
 export const useProgress = () =>
