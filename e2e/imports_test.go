@@ -17,7 +17,7 @@ const module = "github.com/agentapi/agentapi/"
 // anyModule lets a package import whatever it needs from outside the project.
 const anyModule = "*"
 
-const driver = "agent agent/logfile agent/stdio proc jsonrpc vt " + anyModule
+const driver = "agent agent/logfile agent/stdio proc jsonrpc vt mcpconfig " + anyModule
 
 // mayImport says, for each package, what its code may import besides the standard library: our
 // packages by exact name, without "internal/", and other modules by prefix. Tests are free.
@@ -25,10 +25,15 @@ var mayImport = map[string]string{
 	"proc":           anyModule,
 	"vt":             anyModule,
 	"store":          anyModule,
-	"agent":          "proc",
+	"agent":          "mcpconfig proc",
 	"shell":          "proc",
 	"workspace":      "proc golang.org/x/net/html golang.org/x/sys/unix",
 	"jsonrpc":        "",
+	"access":         "store",
+	"mcpconfig":      anyModule,
+	"update":         anyModule,
+	"metrics":        "access agent cost session store webhook " + anyModule,
+	"webhook":        "agent cost session store " + anyModule,
 	"cost":           "agent golang.org/x/text",
 	"agent/stdio":    "agent proc",
 	"agent/logfile":  "agent proc",
@@ -39,17 +44,17 @@ var mayImport = map[string]string{
 	"agent/opencode": driver,
 	"agent/pi":       driver,
 	"agent/tui":      driver,
-	"agent/catalog":  "agent proc agent/claude agent/demo agent/acp agent/codex agent/opencode agent/pi agent/tui",
-	"session":        "agent proc store workspace github.com/google/uuid",
+	"agent/catalog":  "agent mcpconfig proc agent/claude agent/demo agent/acp agent/codex agent/opencode agent/pi agent/tui",
+	"session":        "access agent mcpconfig proc store workspace github.com/google/uuid",
 
-	"server":           "server/chat server/reference " + anyModule,
+	"server":           "access server/chat server/reference " + anyModule,
 	"server/chat":      "",
 	"server/reference": "golang.org/x/net/html",
-	"api":              "api/conversation api/sessions server session " + anyModule,
-	"api/wire":         "server session shell store " + anyModule,
-	"api/sessions":     "agent api/wire cost server session store workspace " + anyModule,
-	"api/conversation": "agent api/wire cost session shell store server workspace " + anyModule,
-	"cli":              "agent agent/catalog api api/conversation api/sessions cost server session shell store web " + anyModule,
+	"api":              "access api/conversation api/sessions api/wire metrics server session webhook " + anyModule,
+	"api/wire":         "access mcpconfig server session shell store " + anyModule,
+	"api/sessions":     "access agent api/wire cost server session store workspace " + anyModule,
+	"api/conversation": "access agent api/wire cost mcpconfig session shell store server webhook workspace " + anyModule,
+	"cli":              "access agent agent/catalog api api/conversation api/sessions cost mcpconfig metrics server session shell store update web webhook " + anyModule,
 	"web":              "",
 	"cmd/agentapi":     "cli",
 
@@ -125,8 +130,8 @@ func TestImportRulesKeepTheLayers(t *testing.T) {
 		for other := range mayImport {
 			if isDriver(other) && pkg != "agent/catalog" ||
 				forTests(other) && !forTests(pkg) ||
-				slices.Contains([]string{"store", "proc", "server"}, top(pkg)) && top(other) != top(pkg) ||
-				pkg == "agent" && other != "proc" ||
+				slices.Contains([]string{"store", "proc", "server"}, top(pkg)) && top(other) != top(pkg) && (pkg != "server" || other != "access") ||
+				pkg == "agent" && other != "proc" && other != "mcpconfig" ||
 				isDriver(pkg) && !slices.Contains(strings.Fields(driver), other) ||
 				pkg == "session" && (other == "agent/catalog" || top(other) == "server" || top(other) == "api") {
 				forbid(pkg, module+"internal/"+other)
