@@ -93,6 +93,22 @@ func (r Request) Option(id string) (Option, bool) {
 	return r.Options[i], true
 }
 
+// Widens says whether an option may allow more than this one request. Drivers list a plan's narrowest
+// approval first, and what an unknown option of a terminal's dialog does is anyone's guess.
+func (r Request) Widens(option Option) bool {
+	first := slices.IndexFunc(r.Options, func(o Option) bool { return o.Kind == OptionAllow })
+	switch option.Kind {
+	case OptionAllowAlways:
+		return true
+	case OptionAllow:
+		return r.Kind != RequestQuestion && r.Options[first].ID != option.ID
+	case OptionOther:
+		return r.Screen != "" && r.Kind != RequestQuestion
+	default:
+		return false
+	}
+}
+
 // Check says why an answer does not fit the request.
 func (r Request) Check(a Answer) error {
 	if a.Text != "" && !r.Feedback {

@@ -20,6 +20,18 @@ const (
 	ModeDontAsk     Mode = "dontAsk"     // what would need approval is denied
 )
 
+// Widens says whether m may let something run unasked that another mode would not. An agent's own
+// policy is unknown, so only plan is surely no wider.
+func (m Mode) Widens(from Mode) bool {
+	switch {
+	case m == from || m == ModePlan || from == ModeBypass:
+		return false
+	case m == ModeAsk || m == ModeDontAsk:
+		return from == ModePlan || from == "" || from == ModeDontAsk
+	}
+	return true
+}
+
 // ParseMode reads a mode in either of its spellings and in any letter case.
 func ParseMode(name string) (Mode, error) {
 	switch strings.ToLower(name) {

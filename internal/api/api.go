@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/api/conversation"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/server"
@@ -30,6 +31,8 @@ const description = "Drive a coding agent over HTTP. Each route of a conversatio
 type Deps struct {
 	conversation.Deps
 	Models sessions.ListModels
+	Tokens *access.Tokens
+	Trail  *access.Trail
 	// Directory is the server's working directory.
 	Directory string
 	// Home answers / and Chat all of /chat. Both may be nil.
@@ -44,13 +47,13 @@ func New(deps Deps) *API {
 	}
 	v1 := func(routes huma.API) {
 		sessions.Register(routes, sessions.Deps{
-			Sessions: deps.Sessions, Prices: deps.Prices, Models: deps.Models,
+			Sessions: deps.Sessions, Prices: deps.Prices, Models: deps.Models, Tokens: deps.Tokens, Trail: deps.Trail,
 			Version: deps.Version, Directory: deps.Directory, WorkspaceURL: deps.WorkspaceURL,
 		})
 	}
 	a := &API{version: deps.Version, parts: []func(huma.API){root, v1}}
 	mux, _ := a.build(root)
-	a.Handler = router{sessions: deps.Sessions, root: mux, v1: sync.OnceValue(func() *http.ServeMux {
+	a.Handler = router{sessions: deps.Sessions, trail: deps.Trail, root: mux, v1: sync.OnceValue(func() *http.ServeMux {
 		mux, _ := a.build(v1)
 		return mux
 	})}
@@ -89,6 +92,7 @@ func (a *API) build(parts ...func(huma.API)) (*http.ServeMux, *huma.OpenAPI) {
 // OpenAPI makes the document. Few servers are ever asked for it, so it is not kept.
 func (a *API) OpenAPI() ([]byte, error) {
 	_, document := a.build(a.parts...)
+	describeScopes(document)
 	spec, err := json.MarshalIndent(document, "", "  ")
 	return append(spec, '\n'), err
 }

@@ -9,16 +9,18 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/api/conversation"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/session"
 )
 
-// router serves /s/{id}/path as /path of that session.
+// router serves /s/{id}/path as /path of that session, and lets each caller use only the routes that they may.
 type router struct {
 	root     *http.ServeMux
 	v1       func() *http.ServeMux
 	sessions *session.Manager
+	trail    *access.Trail
 }
 
 func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -27,7 +29,7 @@ func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	id, _, hasPath := strings.Cut(rest, "/")
 	// The mux redirects a path such as /s/id//status to its clean form, which must keep the prefix.
 	if clean := path.Clean(escaped); !prefixed || !hasPath || escaped != clean && escaped != clean+"/" {
-		ro.route(w, r)
+		ro.route(w, r, session.DefaultID)
 		return
 	}
 	s, err := ro.sessions.Get(id)
@@ -35,18 +37,37 @@ func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, http.StatusNotFound, err.Error())
 		return
 	}
-	http.StripPrefix("/s/"+id, http.HandlerFunc(ro.route)).ServeHTTP(w, conversation.WithSession(r, s))
+	route := func(w http.ResponseWriter, r *http.Request) { ro.route(w, r, id) }
+	http.StripPrefix("/s/"+id, http.HandlerFunc(route)).ServeHTTP(w, conversation.WithSession(r, s))
 }
 
-func (ro router) route(w http.ResponseWriter, r *http.Request) {
+// route serves a request whose conversation routes are those of the session with this id.
+func (ro router) route(w http.ResponseWriter, r *http.Request, id string) {
 	mux := ro.root
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
-		mux = ro.v1()
+		mux, id = ro.v1(), ""
 	}
-	if _, pattern := mux.Handler(r); pattern == "" {
-		w = &unrouted{ResponseWriter: w, request: r}
+	_, route := mux.Handler(r)
+	if route == "" {
+		mux.ServeHTTP(&unrouted{ResponseWriter: w, request: r}, r)
+		return
 	}
-	mux.ServeHTTP(w, r)
+	if strings.Contains(route, sessionPath) {
+		id, _, _ = strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/v1/sessions/"), "/")
+	}
+	sessionID := ""
+	if s, err := ro.sessions.Get(id); err == nil {
+		sessionID = s.ID()
+	}
+	serve := mux.ServeHTTP
+	if err := permit(access.From(r.Context()), route, sessionID); err != nil {
+		serve = func(w http.ResponseWriter, r *http.Request) { writeRefusal(w, r, http.StatusForbidden, err.Error()) }
+	}
+	if strings.HasPrefix(route, "GET ") || unaudited(route) {
+		serve(w, r)
+	} else {
+		ro.audited(w, r, route, sessionID, serve)
+	}
 }
 
 // unrouted gives the mux's own 404 and 405 the shape of every other error.
@@ -61,14 +82,19 @@ func (u *unrouted) WriteHeader(status int) {
 		return
 	}
 	detail := fmt.Sprintf("there is no route %s %.200s: see /docs", u.request.Method, u.request.URL.Path)
-	if strings.HasPrefix(u.request.URL.Path, "/v1/") {
-		writeJSON(u.ResponseWriter, status, "application/json", sessions.Refusal{Error: detail})
-		return
-	}
-	writeProblem(u.ResponseWriter, status, detail)
+	writeRefusal(u.ResponseWriter, u.request, status, detail)
 }
 
 func (u *unrouted) Write(text []byte) (int, error) { return len(text), nil }
+
+// writeRefusal answers in the shape of the API that was called.
+func writeRefusal(w http.ResponseWriter, r *http.Request, status int, detail string) {
+	if strings.HasPrefix(r.URL.Path, "/v1/") {
+		writeJSON(w, status, "application/json", sessions.Refusal{Error: detail})
+		return
+	}
+	writeProblem(w, status, detail)
+}
 
 func writeProblem(w http.ResponseWriter, status int, detail string) {
 	writeJSON(w, status, "application/problem+json", huma.NewError(status, detail))

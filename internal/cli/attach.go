@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -33,48 +32,12 @@ func attachCommand() *cobra.Command {
 			if err := fromEnvironment(cmd.Flags()); err != nil {
 				return err
 			}
-			if !strings.Contains(server.url, "://") {
-				server.url = "http://" + server.url
-			}
 			return attach(server, os.Stdin, os.Stdout)
 		},
 	}
-	cmd.Flags().StringVarP(&server.url, "url", "u", "localhost:3284", "the server")
-	cmd.Flags().StringVar(&server.token, "api-token", "", "its token")
-	cmd.Flags().StringVar(&server.key, "api-key", "", "its key")
+	server.addFlags(cmd.Flags())
 	return cmd
 }
-
-type remote struct{ url, token, key string }
-
-func (r remote) call(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(r.url, "/")+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if secret := cmp.Or(r.key, r.token); secret != "" {
-		request.Header.Set("Authorization", "Bearer "+secret)
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach the server (%w): start it, or give its address with --url", err)
-	}
-	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
-	}
-	var problem struct{ Detail string }
-	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&problem) // the status will do without it
-	_ = response.Body.Close()
-	return nil, refused{response.StatusCode, printable(cmp.Or(problem.Detail, response.Status))}
-}
-
-type refused struct {
-	status int
-	detail string
-}
-
-func (r refused) Error() string { return "the server refused: " + r.detail }
 
 func attach(server remote, in, out *os.File) error {
 	signalled, restoreSignals := onStopSignal()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/api"
 	"github.com/agentapi/agentapi/internal/api/conversation"
@@ -84,6 +85,11 @@ func runServer(o serverFlags, argv []string) (err error) {
 		return err
 	}
 
+	tokens, err := access.LoadTokens(sessions.Store())
+	if err != nil {
+		return errors.Join(err, sessions.Close())
+	}
+	listener.AcceptTokens(tokens)
 	deps := conversation.Deps{
 		Sessions: sessions, Version: Version, ServerID: uuid.NewString(), Port: listener.Port(), WorkspaceURL: workspaceURL(),
 		Prices: prices,
@@ -94,6 +100,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 	dir, _ := workingDirectory() // a host can do without one
 	handler := api.New(api.Deps{
 		Deps: deps, Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: dir, Home: listener.Home(sessions.Hosting()),
+		Tokens: tokens, Trail: access.NewTrail(sessions.Store()),
 		Chat: listener.Chat(web.Files(), os.Getenv("CODER_URL"), os.Getenv("CODER_AGENT_URL")), // Coder frames it
 	})
 	keepHeapTight()

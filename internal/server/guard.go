@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/server/chat"
 )
 
@@ -45,7 +46,7 @@ func (g *guard) wrap(next http.Handler) http.Handler {
 		// A link or an image names no origin, and the page behind it cannot read the reply.
 		who := g.access.identify(r, trusted || !write && !socket && origin == "")
 
-		allowed, doubtful := g.hosts.judge(r.Host, who.secret != nil)
+		allowed, doubtful := g.hosts.judge(r.Host, who.showedSecret())
 		if doubtful && !g.access.anyone {
 			who.may = mayNothing
 		}
@@ -82,7 +83,12 @@ func (g *guard) wrap(next http.Handler) http.Handler {
 			refuse(w, status, message)
 			return
 		}
-		next.ServeHTTP(w, r)
+		if who.grant != nil {
+			var release func()
+			r, release = whileValid(who.grant, w, r)
+			defer release()
+		}
+		next.ServeHTTP(w, r.WithContext(access.With(r.Context(), g.access.describe(who))))
 	})
 }
 

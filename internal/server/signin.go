@@ -6,14 +6,17 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/agentapi/agentapi/internal/access"
 )
 
 const sessionPath = "/auth/session"
 
 // AuthSession is the reply of the sign-in routes.
 type AuthSession struct {
-	AuthRequired  bool `json:"auth_required" doc:"Whether the server has a token or an API key."`
-	Authenticated bool `json:"authenticated" doc:"Whether the caller showed one, or gets in without."`
+	AuthRequired  bool           `json:"auth_required" doc:"Whether the server has a token or an API key."`
+	Authenticated bool           `json:"authenticated" doc:"Whether the caller showed one, or gets in without."`
+	Scopes        []access.Scope `json:"scopes,omitempty" enum:"read,send,approve,terminal,admin" doc:"Those of a scoped token."`
 }
 
 type sessionReply struct {
@@ -31,7 +34,8 @@ func RegisterAuth(api huma.API) {
 	}
 	doc.Components.SecuritySchemes["bearer"] = &huma.SecurityScheme{
 		Type: "http", Scheme: "bearer",
-		Description: "If the server has a token (`--api-token`) or a key (`--api-key`), send it in the header `Authorization: Bearer SECRET`.",
+		Description: "If the server has a token (`--api-token`) or a key (`--api-key`), send it, or a scoped token, " +
+			"in the header `Authorization: Bearer SECRET`. Each operation names the scopes of which it needs one; `admin` will always do.",
 	}
 	doc.Security = []map[string][]string{{"bearer": {}}, {}}
 
@@ -80,7 +84,10 @@ func (s signIn) start() (*sessionReply, error) {
 	reply := s.reply(c)
 	if c.secret != nil {
 		reply.SetCookie = []http.Cookie{s.cookie(c.secret.cookieName, c.secret.cookieValue, 0)}
-	} else if reply.Body.AuthRequired {
+	} else if c.grant != nil {
+		// An earlier sign-in would win over this one.
+		reply.SetCookie = append(s.expired(), s.cookie(tokenCookie+c.grant.ID, access.CookieOf(bearerOf(s.r)), 0))
+	} else if reply.Body.AuthRequired || c.badToken {
 		return nil, huma.ErrorWithHeaders(
 			huma.Error401Unauthorized("The token is missing or wrong. Send it in the header Authorization: Bearer TOKEN."),
 			http.Header{"Www-Authenticate": {challenge}})
@@ -90,20 +97,33 @@ func (s signIn) start() (*sessionReply, error) {
 
 func (s signIn) stop() (*sessionReply, error) {
 	reply := s.reply(s.access.identify(s.r, false))
-	for _, secret := range s.access.secrets {
-		// A stranger who learned the cookie's name could test guesses at the secret offline.
-		if secret.inHeader(s.r) || secret.inCookie(s.r) {
-			reply.SetCookie = append(reply.SetCookie, s.cookie(secret.cookieName, "", -1))
-		}
-	}
+	reply.SetCookie = s.expired()
 	return reply, nil
 }
 
+// expired are the cookies that end the caller's sign-ins.
+func (s signIn) expired() (cookies []http.Cookie) {
+	for _, g := range s.access.cookieGrants(s.r) {
+		cookies = append(cookies, s.cookie(tokenCookie+g.ID, "", -1))
+	}
+	for _, secret := range s.access.secrets {
+		// A stranger who learned the cookie's name could test guesses at the secret offline.
+		if secret.inHeader(s.r) || secret.inCookie(s.r) {
+			cookies = append(cookies, s.cookie(secret.cookieName, "", -1))
+		}
+	}
+	return cookies
+}
+
 func (s signIn) reply(c caller) *sessionReply {
-	return &sessionReply{CacheControl: "no-store", Body: AuthSession{
+	reply := &sessionReply{CacheControl: "no-store", Body: AuthSession{
 		AuthRequired:  len(s.access.secrets) > 0,
 		Authenticated: c.secret != nil || c.may == mayWrite,
 	}}
+	if c.grant != nil {
+		reply.Body.Scopes = c.grant.Scopes
+	}
+	return reply
 }
 
 func (s signIn) cookie(name, value string, maxAge int) http.Cookie {

@@ -37,6 +37,9 @@ func NewManager(db *store.Store) *Manager {
 	return &Manager{db: db, sessions: map[string]*Session{}, onChange: make(chan struct{})}
 }
 
+// Store is for what the server keeps beside its sessions.
+func (m *Manager) Store() *store.Store { return m.db }
+
 // OpenDefault starts the session of a server that has just one: the stored one, or else a new one.
 func (m *Manager) OpenDefault(config Config) (*Session, error) {
 	saved, err := m.db.Sessions()

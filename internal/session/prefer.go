@@ -21,7 +21,7 @@ func (s *Session) preferences() Preferences { return Preferences{s.state.Chosen,
 func (s *Session) Prefer(ctx context.Context, change func(*Preferences)) (live bool, err error) {
 	return ask(ctx, s, func(reply func(bool, error)) {
 		before, after := s.preferences(), s.preferencesWith(change)
-		if err := s.checkPreferences(before, after); err != nil {
+		if err := s.checkPreferences(ctx, before, after); err != nil {
 			reply(false, err)
 			return
 		}
@@ -51,7 +51,12 @@ func (s *Session) preferencesWith(change func(*Preferences)) Preferences {
 	return p
 }
 
-func (s *Session) checkPreferences(before, after Preferences) error {
+func (s *Session) checkPreferences(ctx context.Context, before, after Preferences) error {
+	if noteSettings(ctx, after.Settings); after.Mode != before.Mode {
+		if err := s.mayChoose(ctx, after.Mode); err != nil {
+			return err
+		}
+	}
 	if after.Model != before.Model && !s.capabilities.Settings {
 		return s.cannot("be given a model")
 	}

@@ -187,6 +187,9 @@ func (s *Session) EditQueued(ctx context.Context, id int64, text string) error {
 	if text = strings.TrimSpace(text); text == "" {
 		return refuse(ErrInvalid, "the message is blank")
 	}
+	if err := s.maySend(ctx, text); err != nil {
+		return err
+	}
 	return s.change(ctx, func() error {
 		position := s.position(id)
 		if position < 0 {

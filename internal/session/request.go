@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -92,7 +93,7 @@ func (s *Session) Respond(ctx context.Context, id string, answer agent.Answer) (
 			reply(Request{}, refuse(ErrInvalid, "%v", err))
 			return
 		}
-		if err := s.needAgent(); err != nil {
+		if err := cmp.Or(mayAnswer(ctx, r.value.Request, answer), s.needAgent()); err != nil {
 			reply(Request{}, err)
 			return
 		}

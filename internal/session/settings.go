@@ -28,6 +28,12 @@ func (s *Session) settingsChanged(e agent.SettingsChanged) {
 func (s *Session) Configure(ctx context.Context, change agent.Settings) (Configuration, error) {
 	return ask(ctx, s, func(reply func(Configuration, error)) {
 		s.withAgent(func() {
+			if noteSettings(ctx, change); change.Mode != "" {
+				if err := s.mayChoose(ctx, change.Mode); err != nil {
+					reply(Configuration{}, err)
+					return
+				}
+			}
 			s.configure(change, func(err error) { reply(Configuration{s.settings, s.choices}, err) })
 		})
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/store"
 )
@@ -46,6 +47,9 @@ func (s *Session) Submit(ctx context.Context, m Submission) (Accepted, error) {
 	if strings.TrimSpace(m.Text) == "" {
 		return Accepted{}, refuse(ErrInvalid, "the message is blank")
 	}
+	if err := s.maySend(ctx, m.Text); err != nil {
+		return Accepted{}, err
+	}
 	attachments, err := s.keepFiles(m.Files)
 	if err != nil {
 		return Accepted{}, err
@@ -55,6 +59,7 @@ func (s *Session) Submit(ctx context.Context, m Submission) (Accepted, error) {
 		key = uuid.NewSHA1(uuid.Nil, []byte(s.id+"\x00"+m.IdempotencyKey)).String()
 		digest = digestOf(string(cmp.Or(m.Dispatch, DispatchQueue)) + string(encode(attachments)) + m.Text)
 	}
+	access.Note(ctx, "taskKey", key)
 	return ask(ctx, s, func(reply func(Accepted, error)) {
 		if digest != "" {
 			if earlier, found, err := s.earlier(key, digest); found || err != nil {

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/agent"
 )
 
@@ -30,6 +31,10 @@ func (s *Session) Terminal(ctx context.Context) (agent.Terminal, error) {
 
 // Type sends keys to the agent's terminal as they are.
 func (s *Session) Type(ctx context.Context, keys string) error {
+	access.Typed(ctx)
+	if err := access.From(ctx).Need(access.Terminal, "type into the agent's terminal"); err != nil {
+		return err
+	}
 	terminal, err := s.Terminal(ctx)
 	if err != nil {
 		return err

@@ -40,6 +40,11 @@ CREATE TABLE chunks (
 	text   TEXT NOT NULL
 );
 CREATE INDEX chunks_by_record ON chunks (record, seq);
+`, `
+CREATE TABLE audit (
+	id    INTEGER PRIMARY KEY,
+	entry TEXT NOT NULL
+);
 `}
 
 // bornBits splits a row's id, which keeps each session's records together and in order of birth.

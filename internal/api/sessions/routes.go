@@ -15,6 +15,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/cost"
@@ -26,6 +27,8 @@ type Deps struct {
 	Sessions *session.Manager
 	Prices   *cost.Prices
 	Models   ListModels
+	Tokens   *access.Tokens
+	Trail    *access.Trail
 	// These describe the server.
 	Version, Directory, WorkspaceURL string
 }
@@ -53,6 +56,7 @@ func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Session settings"}.settings()
 	routes{deps, api, "Session settings"}.claudeSettings()
 	routes{deps, api, "Session settings"}.codexSettings()
+	routes{deps, api, "Access"}.tokens()
 }
 
 // Refusal is the body of every error.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/session"
 )
 
@@ -89,6 +90,9 @@ func (r routes) after(c call, s *session.Session, err error) (AgentSession, erro
 	if err != nil {
 		return AgentSession{}, err
 	}
+	if c.session != s {
+		access.Note(c.Context(), "made", s.ID())
+	}
 	return r.renderWithUsage(c.Context(), s.Summary())
 }
 
@@ -110,7 +114,7 @@ func (r routes) list(c call, _ none) (SessionPage, error) {
 	if err != nil {
 		return SessionPage{}, err
 	}
-	summaries, _ := r.Sessions.Summaries()
+	summaries, _ := r.Sessions.Visible(c.Context())
 	if status := c.URL.Query().Get("status"); status != "" {
 		if !slices.Contains(statuses, any(status)) {
 			return SessionPage{}, invalid("status must be one of %q", statuses)

@@ -46,7 +46,7 @@ type shown struct {
 func (r routes) followAll(ctx context.Context, out *server.Stream) error {
 	var had map[string]shown
 	for {
-		summaries, changed := r.Sessions.Summaries()
+		summaries, changed := r.Sessions.Visible(ctx)
 		has := make(map[string]shown, len(summaries))
 		for _, summary := range summaries {
 			s := had[summary.ID]

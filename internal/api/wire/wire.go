@@ -11,6 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/shell"
 	"github.com/agentapi/agentapi/internal/store"
@@ -67,6 +68,9 @@ var statuses = []struct {
 }{
 	{session.ErrInvalid, http.StatusBadRequest},
 	{store.ErrBadName, http.StatusBadRequest},
+	{access.ErrBadToken, http.StatusBadRequest},
+	{access.ErrDenied, http.StatusForbidden},
+	{access.ErrNoToken, http.StatusNotFound},
 	{session.ErrNotFound, http.StatusNotFound},
 	{session.ErrConflict, http.StatusConflict},
 	{store.ErrNewEpoch, http.StatusConflict},
