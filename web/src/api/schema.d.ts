@@ -870,6 +870,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/audit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List who sent, approved and changed what */
+        get: operations["listAudit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/config": {
         parameters: {
             query?: never;
@@ -1285,6 +1302,41 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the scoped tokens in force */
+        get: operations["listTokens"];
+        put?: never;
+        /** Make a scoped token */
+        post: operations["createToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/tokens/{tokenId}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke a token, and end its open streams */
+        delete: operations["revokeToken"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/version": {
         parameters: {
             query?: never;
@@ -1443,11 +1495,38 @@ export interface components {
             media_type: string;
             name: string;
         };
+        AuditEntry: {
+            /** @description The route, such as POST /message. */
+            action: string;
+            /** @description A token's name, or else local, anyone, api-token or api-key. */
+            actor: string;
+            /** @description What it was about: IDs and settings, never a message's text or a secret. */
+            details?: {
+                [key: string]: string;
+            };
+            /** Format: int64 */
+            id: number;
+            sessionId?: string;
+            /**
+             * Format: int64
+             * @description Of the reply.
+             */
+            status: number;
+            /** Format: date-time */
+            time: string;
+            tokenId?: string;
+        };
+        AuditPage: {
+            /** @description Newest first. */
+            entries: components["schemas"]["AuditEntry"][];
+        };
         AuthSession: {
             /** @description Whether the server has a token or an API key. */
             auth_required: boolean;
             /** @description Whether the caller showed one, or gets in without. */
             authenticated: boolean;
+            /** @description Those of a scoped token. */
+            scopes?: ("read" | "send" | "approve" | "terminal" | "admin")[];
         };
         Bill: {
             agent_session_id?: string;
@@ -1993,6 +2072,19 @@ export interface components {
             applied: "live" | "pending";
             /** @description Null or blank goes back to the agent's default. It is not checked against the list. */
             model: string | null;
+        };
+        NewToken: {
+            /** Format: date-time */
+            createdAt: string;
+            /** Format: date-time */
+            expiresAt?: string;
+            id: string;
+            name: string;
+            scopes: ("read" | "send" | "approve" | "terminal" | "admin")[];
+            /** @description The only session that it may use. */
+            sessionId?: string;
+            /** @description Shown only now. */
+            token: string;
         };
         Notice: {
             /** @enum {string} */
@@ -2549,6 +2641,17 @@ export interface components {
             status: "pending" | "in_progress" | "completed";
             text: string;
         };
+        Token: {
+            /** Format: date-time */
+            createdAt: string;
+            /** Format: date-time */
+            expiresAt?: string;
+            id: string;
+            name: string;
+            scopes: ("read" | "send" | "approve" | "terminal" | "admin")[];
+            /** @description The only session that it may use. */
+            sessionId?: string;
+        };
         TokenCounts: {
             /** Format: int64 */
             cache_read: number;
@@ -2563,6 +2666,12 @@ export interface components {
             input: number;
             /** Format: int64 */
             output: number;
+        };
+        TokenList: {
+            tokens: components["schemas"]["Token"][];
+        };
+        TokenRevoked: {
+            revoked: boolean;
         };
         Tokens: {
             /** Format: int64 */
@@ -4510,6 +4619,40 @@ export interface operations {
             };
         };
     };
+    listAudit: {
+        parameters: {
+            query?: {
+                /** @description The default is 100, and the most 1000. */
+                limit?: number;
+                /** @description Only the entries before this ID. */
+                before?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AuditPage"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     getRuntimeConfig: {
         parameters: {
             query?: never;
@@ -5576,6 +5719,110 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ClaudeUsage"] | components["schemas"]["CodexUsage"] | components["schemas"]["OpenCodeUsage"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    listTokens: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TokenList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    createToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /** Format: date-time */
+                    expiresAt?: string;
+                    /** @description Who holds it, as the audit trail will say. */
+                    name: string;
+                    /** @description Of read, send, approve, terminal and admin. */
+                    scopes: string[];
+                    /** @description The only session that it may use. */
+                    sessionId?: string;
+                } & {
+                    [key: string]: unknown;
+                };
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewToken"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    revokeToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                tokenId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TokenRevoked"];
                 };
             };
             /** @description Error */
