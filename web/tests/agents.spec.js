@@ -10,8 +10,7 @@ test("Claude Code: an approval, an edit, a subagent and an earlier session", asy
   await expect(chat.card).toContainText("$ touch made.txt");
   expect(existsSync(`${lab.dir}/made.txt`)).toBe(false);
   await chat.look("claude-approval");
-  await chat.card.focus();
-  await chat.press("1");
+  await chat.pick("1");
   await expect(chat.task.locator(".reply strong")).toHaveText("it");
   await expect(chat.task).toContainText("1 file changed");
   await expect(chat.task.locator(".rail")).toContainText("$");
@@ -19,10 +18,11 @@ test("Claude Code: an approval, an edit, a subagent and an earlier session", asy
 
   const file_path = `${lab.dir}/greet.txt`;
   await chat.ask(
-    `${tool("Read", { file_path })} ${tool("Edit", { file_path, old_string: "hello", new_string: "goodbye" })}`,
+    `${tool("Read", { file_path })} ${tool("Edit", { file_path, old_string: "hello", new_string: "goodbye", replace_all: true })}`,
     "Needs you",
   );
   await expect(chat.card.locator(".diff")).toHaveText("-hello +goodbye");
+  await expect(chat.card).toContainText("replaces every occurrence");
   await chat.button("Allow").click();
   await chat.shows("Done");
   await chat.button("greet.txt", chat.task.locator(".tool").last()).click();
@@ -64,6 +64,14 @@ test("Claude Code: an approval, an edit, a subagent and an earlier session", asy
   await expect(chat.task).toContainText("Find the caller");
 });
 
+test("Claude Code: odd tool calls neither hide anything nor break the page @desktop", async ({ chat, lab }) => {
+  await chat.open(await lab.serve("--permission-mode", "ask", "--", "claude"));
+  const padded = tool("Bash", { command: `touch a${"\n".repeat(60)}touch b` });
+  await chat.ask(`${tool("Bash", { command: [{ toString: 1 }] })} ${padded}`, "Needs you");
+  await expect(chat.card.locator(".command")).toHaveText("$ touch a ⋯ 59 blank lines ⋯ touch b");
+  await expect(chat.task.locator(".tool")).toHaveCount(2);
+});
+
 test("Claude Code: a missing login is a card, whose command runs in the terminal", async ({ chat, lab, page }) => {
   delete lab.env.ANTHROPIC_API_KEY;
   const server = await chat.open(await lab.serve("--", "claude"));
@@ -81,8 +89,7 @@ test("Claude Code's terminal: a dialog is a card, and TTY mode shows and drives 
   await chat.ask("[[run touch made.txt]] [[say made it]]", "Needs you");
   await expect(chat.card.locator(".screen")).toContainText("touch made.txt");
   await chat.look("terminal-dialog");
-  await chat.card.focus();
-  await chat.press("1");
+  await chat.pick("1");
   await expect(chat.task.locator(".reply")).toHaveText("made it");
   await chat.shows("Done");
   expect(lab.read("made.txt")).toBe("");

@@ -8,14 +8,30 @@ test("an approval shows what would run, and takes a denial with feedback", async
   await expect(page).toHaveTitle(/^Needs you/);
   await chat.look("approval");
 
-  // Digits that are typed in a field answer nothing.
+  // Digits that are typed in a field, or anywhere but on the card, answer nothing.
+  await expect(chat.button("Allow")).toBeEnabled();
+  await chat.scroller.focus();
+  await chat.press("2");
   await chat.message.pressSequentially("1");
   await chat.card.getByRole("textbox", { name: "Feedback" }).pressSequentially("use 1 folder");
-  await chat.card.focus();
-  await chat.press("3");
+  await chat.pick("3");
   await expect(chat.task.locator(".reply")).toContainText("use 1 folder");
   await expect(chat.task.locator(".tool")).toContainText("Denied");
   await expect(chat.card).toHaveCount(0);
+});
+
+test("a card takes no answer in its first moment @desktop", async ({ chat, lab, page }) => {
+  await chat.open(await lab.demo());
+  await page.evaluate(() =>
+    new MutationObserver((_, observer) => {
+      const allow = document.querySelector(".card .primary");
+      if (allow) observer.disconnect();
+      allow?.click();
+    }).observe(document.body, { childList: true, subtree: true }),
+  );
+  await chat.ask("approve", "Needs you");
+  await chat.button("Deny").click();
+  await expect(chat.task).toContainText("The command was refused.");
 });
 
 test("questions come one at a time, and a secret answer is not shown", async ({ chat, lab, page }) => {
@@ -30,6 +46,8 @@ test("questions come one at a time, and a secret answer is not shown", async ({ 
   await chat.press("3");
   await chat.card.getByRole("textbox").fill("Fuzzing");
   await chat.look("question");
+  await chat.button("Terminal").click();
+  await chat.button("Chat").click();
   await chat.button("Back").click();
   await expect(chat.card.getByRole("radio", { name: /Python/ })).toBeChecked();
   await chat.button("Next").click();
@@ -95,7 +113,7 @@ test("everything from a message to a file works by keyboard alone @desktop", asy
   await page.keyboard.type("approve");
   await chat.press("Shift+Enter");
   await page.keyboard.type("please\n");
-  await expect(chat.card).toBeVisible();
+  await expect(chat.button("Allow")).toBeEnabled();
   await chat.press("Escape");
   await chat.press("1");
   await expect(chat.task).toContainText("The command was allowed.");

@@ -42,6 +42,13 @@ export class Chat {
 
   shows = (state) => expect(this.task.locator(".rail .state")).toHaveText(state);
 
+  /** Answers the card with a number key, once it takes one. */
+  async pick(number) {
+    await expect(this.card.getByRole("button").last()).toBeEnabled();
+    await this.card.focus();
+    await this.press(number);
+  }
+
   async choose(menu, item, within) {
     await this.button(menu, within).click();
     await this.page.getByRole("menu").locator("[role^=menuitem]").filter({ hasText: item }).first().click();

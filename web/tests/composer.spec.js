@@ -95,6 +95,7 @@ test("menus and slash commands change the settings", async ({ chat, lab, page })
   await expect.poll(settings).toEqual({ permission_mode: "plan", model: "demo-swift", effort: "medium" });
   await chat.send("/mode sideways");
   await expect(page.locator(".toasts")).toContainText("ask");
+  await expect(chat.message).toHaveValue("/mode sideways");
   await chat.button("Dismiss").click();
   await chat.send("/model");
   await expect(page.getByRole("menuitemradio", { name: /Demo Swift/ })).toBeChecked();
@@ -153,6 +154,21 @@ test("a draft and a failed send outlive the page, and a retry runs once", async 
   await chat.button("Retry", unsent.filter({ hasText: "never arrived" })).click();
   await expect(unsent).toHaveCount(0);
   await expect.poll(server.prompts).toEqual(["only once", "never arrived"]);
+});
+
+test("after a restart with no state file, nothing is retried or attached blindly @desktop", async ({ chat, lab, page }) => {
+  const server = await chat.open(await lab.demo());
+  await page.route("**/message", (route) => route.fetch().then(() => route.abort()));
+  await chat.send("perhaps ran");
+  await page.locator("input[type=file]").setInputFiles({ name: "a.png", mimeType: "image/png", buffer: png });
+  await expect(chat.button("Remove a.png")).toBeVisible();
+  await chat.message.fill("still here");
+  await server.stop();
+  await server.start();
+  await expect(page.getByText("It may have run before the server restarted.")).toBeVisible();
+  await expect(page.getByText("Attach again: a.png")).toBeVisible();
+  await expect(chat.button("Retry").or(chat.button("Remove a.png"))).toHaveCount(0);
+  await expect(chat.message).toHaveValue("still here");
 });
 
 test("a refused message says why, and goes back into the draft", async ({ chat, lab, page }) => {

@@ -130,9 +130,26 @@ test("a token signs in by a link or a dialog, and never stays in the page", asyn
   await chat.press("Enter");
   await expect(chat.dialog.getByRole("alert")).toHaveText("That token is not right.");
   await chat.look("sign-in");
-  await page.getByLabel("API token").fill("sésame+42");
-  await chat.press("Enter");
+  const other = new Chat(await context.newPage());
+  await other.page.goto(server.url);
+  await other.page.getByLabel("API token").fill("sésame+42");
+  await other.press("Enter");
+  await expect(other.task).toContainText("private");
   await expect(chat.task).toContainText("private");
+});
+
+test("a scoped token does in the chat what its scopes allow @desktop", async ({ chat, lab, page }) => {
+  const server = await lab.demo();
+  const { token, id } = await server.call("POST /v1/tokens", { name: "guest", scopes: ["read", "approve"] });
+  await server.send("approve");
+  await chat.open(server, `/chat/#token=${token}`);
+  await chat.button(/^Always allow/).click();
+  await expect(chat.card.getByRole("alert")).toContainText("admin scope");
+  await chat.button("Allow").click();
+  await chat.shows("Done");
+  await chat.send("hello");
+  await expect(page.getByRole("alert")).toContainText("send scope");
+  expect((await server.call("GET /v1/audit")).entries[1]).toMatchObject({ tokenId: id, details: { decision: "allow" } });
 });
 
 test("a tab in the background shows a badge and sends notifications", async ({ chat, lab, page, context }) => {

@@ -74,6 +74,11 @@ test("the sidebar puts what needs you first, and each session keeps its own draf
   await page.goBack();
   await expect(chat.message).toHaveValue("a draft");
 
+  await server.call(`DELETE /v1/sessions/${idle}`);
+  await expect(page.getByRole("main")).toContainText(/This session is gone.*a draft/);
+  await chat.button("Open another session").click();
+  await expect(chat.card).toBeVisible();
+
   await chat.open(server, `/chat/embed?session=${waiting}`);
   await expect(chat.card).toBeVisible();
   await expect(chat.button(/^Sessions/)).toHaveCount(0);

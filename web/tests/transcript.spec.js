@@ -58,6 +58,14 @@ test("nothing that an agent writes runs or loads", async ({ chat, lab, page }) =
   expect(await page.evaluate(() => window.ran)).toBeUndefined();
 });
 
+test("a table or a line that would freeze the page stays plain @desktop", async ({ chat, lab }) => {
+  await chat.open(await lab.demo());
+  await chat.ask(`echo\n${"|a".repeat(500)}|\n${"|-".repeat(500)}|\n${"x\n".repeat(1000)}`);
+  await expect(chat.task.locator(".reply .raw")).toContainText("|a|a|");
+  await chat.ask(`echo long\n\`\`\`js\nlet a = "${"f".repeat(2000)}"\n\`\`\`\n\`\`\`js\nconst b = 1\n\`\`\``);
+  await expect(chat.task.locator(".hljs-keyword")).toHaveText(["const"]);
+});
+
 test("a task shows its thinking, tools, time and cost", async ({ chat, lab }) => {
   lab.write("../prices.json", '{"demo-swift": {"input": 30, "output": 150, "cache_read": 3, "cache_write": 0}}');
   const server = await chat.open(await lab.demo("--prices", "../prices.json"));

@@ -1,4 +1,3 @@
-import { Plus } from "lucide-react";
 import { useEffect, useState } from "react";
 import { needsToken } from "../api/http";
 import type { Session } from "../api/types";
@@ -7,19 +6,17 @@ import { useStore } from "../lib/store";
 import { about, chosenID, sessions, stayOn, unreachable } from "../state/sessions";
 import { DialogOutlet } from "../ui/ask";
 import { Boundary } from "../ui/Boundary";
-import { Button } from "../ui/Button";
 import { Modal } from "../ui/Modal";
 import { embedded } from "./mode";
-import { offerNewSession } from "./NewSession";
+import { NoSession } from "./NoSession";
 import { SessionView } from "./SessionView";
 import { Sidebar } from "./Sidebar";
 import { SignIn } from "./SignIn";
 import { Toasts } from "./Toasts";
 
-/** The session to show. A frame that names one never shows another in its place. */
 function useShown(all: Session[], hosting: boolean) {
   const chosen = useStore(chosenID);
-  const session = all.find(({ id }) => id === chosen) ?? (hosting && embedded && chosen ? undefined : all[0]);
+  const session = all.find(({ id }) => id === chosen) ?? (hosting && chosen ? undefined : all[0]);
   const id = session?.id;
   useEffect(() => {
     if (hosting && id) stayOn(id);
@@ -53,13 +50,7 @@ function Sessions({ all, hosting }: { all: Session[]; hosting: boolean }) {
           toggleSidebar={listed ? toggleSidebar : undefined}
         />
       ) : (
-        <main className="empty">
-          <h1>{all.length > 0 ? "This session is gone" : "No sessions yet"}</h1>
-          <p className="muted">A session is an agent at work in a folder.</p>
-          <Button tone="primary" onClick={offerNewSession}>
-            <Plus /> New session
-          </Button>
-        </main>
+        <NoSession others={all.length > 0} />
       )}
     </div>
   );

@@ -103,6 +103,7 @@ export function Header({ session, toggleSidebar }: { session: Session; toggleSid
         <span className="muted clip wide-only">
           {nameOf(session.runtime)} · {session.worktree?.branch ?? session.projectPath}
         </span>
+        <small className="wide-only version">agentapi {status?.agentapi_version}</small>
       </div>
       {subagents.length > 0 && (
         <IconButton

@@ -55,8 +55,10 @@ function Workspace(props: Props) {
                 <Queue />
                 <Outbox />
               </div>
-              <Cards />
-              <Activity />
+              <Boundary>
+                <Cards />
+                <Activity />
+              </Boundary>
               <Composer />
             </div>
           </>

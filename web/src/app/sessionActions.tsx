@@ -1,7 +1,7 @@
 import { body, server } from "../api/http";
 import type { Session } from "../api/types";
 import type { Live } from "../state/live";
-import { open, titleOf } from "../state/sessions";
+import { leave, open, titleOf } from "../state/sessions";
 import { tell } from "../state/toasts";
 import { ask } from "../ui/ask";
 
@@ -48,6 +48,7 @@ export const offerDelete = (session: Session) =>
     ),
     run: async () => {
       const { keptRef } = await body(server.DELETE("/v1/sessions/{sessionId}", { params: at(session.id) }));
+      leave(session.id);
       if (keptRef) tell({ text: `The uncommitted work is kept on ${keptRef}`, stays: true });
     },
   });

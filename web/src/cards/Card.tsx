@@ -1,14 +1,14 @@
 import { type ReactNode, useId, useState } from "react";
 import { unmasked } from "../lib/format";
-import { hasTouchKeyboard, useKeys } from "../lib/hooks";
+import { hasTouchKeyboard, useAfter, useKeys } from "../lib/hooks";
 import { Button } from "../ui/Button";
 
 const longTitle = 90;
 
-/** When a card with the focus goes, the focus moves to the next card, or else to the composer. */
+/** When a card with the focus goes, the focus moves to the composer. On the next card, a digit being typed would answer it. */
 const handBackFocus = (card: HTMLElement) => () => {
   if (!card.contains(document.activeElement) || hasTouchKeyboard()) return;
-  queueMicrotask(() => (document.querySelector<HTMLElement>(".card") ?? document.getElementById("message"))?.focus());
+  queueMicrotask(() => document.getElementById("message")?.focus());
 };
 
 export function Card({
@@ -43,12 +43,12 @@ export function Card({
   );
 }
 
-/** Calls pick with 0 for the key 1, and so on, unless the key was meant for something else. */
+/** Calls pick with 0 for the key 1, and so on, while the focus is on the card but not in a text field. */
 export function useNumberKeys(pick: (index: number) => void) {
   useKeys((event) => {
-    const elsewhere = "input:not([type=radio], [type=checkbox]), textarea, select, [role=dialog], [role=menu], .xterm";
+    const ours = (event.target as Element).matches(":is(.card, .card *):not(input:not([type=radio], [type=checkbox]))");
     const plain = !event.repeat && !event.ctrlKey && !event.metaKey && !event.altKey;
-    if (!plain || !/^[1-9]$/.test(event.key) || (event.target as Element).closest(elsewhere)) return;
+    if (!plain || !/^[1-9]$/.test(event.key) || !ours) return;
     event.preventDefault();
     pick(Number(event.key) - 1);
   });
@@ -61,13 +61,16 @@ export interface Choice {
   run: () => void;
 }
 
+/** A click or a key this soon was meant for whatever was there before. */
+const armingMs = 500;
+
 export function Choices({ choices }: { choices: Choice[] }) {
-  useNumberKeys((index) => choices[index]?.run());
+  const armed = useAfter(armingMs);
+  useNumberKeys((index) => armed && choices[index]?.run());
   return (
     <div className={choices.some(({ label, description }) => description || label.length > 32) ? "choices tall" : "choices"}>
       {choices.map(({ label, description, primary, run }, i) => (
-        // The second half of a double click could land on the next card.
-        <Button key={i} tone={primary ? "primary" : "plain"} onClick={(event) => event.detail < 2 && run()}>
+        <Button key={i} tone={primary ? "primary" : "plain"} aria-disabled={!armed} onClick={() => armed && run()}>
           {i < 9 && <kbd aria-hidden>{i + 1}</kbd>}
           <span>
             {label}

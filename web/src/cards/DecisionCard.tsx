@@ -1,13 +1,31 @@
-import { useState } from "react";
 import type { AgentRequest } from "../api/types";
-import { asJSON, unmasked } from "../lib/format";
+import { asJSON, plural, unmasked } from "../lib/format";
 import { useLive } from "../state/live";
 import { Diff } from "../text/Diff";
 import { Markdown } from "../text/Markdown";
-import { changeOf, summarise } from "../transcript/tools";
+import { changeOf, reachOf, summarise } from "../transcript/tools";
 import { Problem } from "../ui/Modal";
-import { useAnswer } from "./answer";
+import { useAnswer, useBegun } from "./answer";
 import { Card, type Choice, Choices } from "./Card";
+
+/** Padding must not push the rest of a command out of sight unnoticed. */
+function Command({ text }: { text: string }) {
+  const lines = text.split("\n").length;
+  const shown = unmasked(text).replace(/\s{4,}/g, (gap) => {
+    const breaks = gap.split("\n").length - 1;
+    return breaks > 3 ? `\n⋯ ${breaks - 1} blank lines ⋯\n` : gap.length > 80 ? ` ⋯ ${gap.length} spaces ⋯ ` : gap;
+  });
+  return (
+    <>
+      {(lines > 3 || text.length > 200) && (
+        <p className="note">
+          {plural(lines, "line")}, {plural(text.length, "character")}
+        </p>
+      )}
+      <pre className="command">$ {shown}</pre>
+    </>
+  );
+}
 
 /** All that would run is shown: nothing here is cut short. */
 function Subject({ request: { kind, screen, detail, input } }: { request: AgentRequest }) {
@@ -19,7 +37,8 @@ function Subject({ request: { kind, screen, detail, input } }: { request: AgentR
   const change = detailIsDiff ? detail : changeOf(input);
   return (
     <>
-      {command && <pre className="command">$ {unmasked(command)}</pre>}
+      {command && <Command text={command} />}
+      {reachOf(input) && <p className="warn">{reachOf(input)}</p>}
       {detail && !detailIsDiff && <p className="raw muted">{unmasked(detail)}</p>}
       {change && <Diff diff={unmasked(change.replaceAll("\r\n", "\n"))} />}
       {input !== undefined && (
@@ -37,7 +56,7 @@ const kinds = { approval: "Approval", plan: "Plan", question: "Question" };
 export function DecisionCard({ request }: { request: AgentRequest }) {
   const { view } = useLive();
   const { answer, error } = useAnswer(request);
-  const [feedback, setFeedback] = useState("");
+  const [feedback, setFeedback] = useBegun(request, "");
   const options = request.options ?? [];
   const choices = options.map((option): Choice => ({
     ...option,

@@ -1,8 +1,8 @@
-import { useId, useRef, useState } from "react";
+import { useId, useRef } from "react";
 import type { AgentRequest } from "../api/types";
 import { Button } from "../ui/Button";
 import { Problem } from "../ui/Modal";
-import { useAnswer } from "./answer";
+import { useAnswer, useBegun } from "./answer";
 import { Card, useNumberKeys } from "./Card";
 
 interface Given {
@@ -19,13 +19,12 @@ export function QuestionCard({ request }: { request: AgentRequest }) {
   const { answer, error } = useAnswer(request);
   const formID = useId();
   const form = useRef<HTMLFormElement>(null);
-  const [step, setStep] = useState(0);
-  const [all, setAll] = useState<Record<number, Given>>({});
+  const [{ step, all }, keep] = useBegun<{ step: number; all: Record<number, Given> }>(request, { step: 0, all: {} });
   const questions = request.questions ?? [];
   const question = questions[step]!;
   const options = question.options ?? [];
   const given = all[step] ?? nothing;
-  const give = (next: Given) => setAll({ ...all, [step]: next });
+  const give = (next: Given) => keep({ step, all: { ...all, [step]: next } });
   const last = step === questions.length - 1;
   const ready = question.optional || valuesOf(given).length > 0;
 
@@ -40,7 +39,7 @@ export function QuestionCard({ request }: { request: AgentRequest }) {
     inputs()?.[index]?.focus(); // so that Enter goes on
   });
   const go = (to: number) => {
-    setStep(to);
+    keep({ step: to, all });
     requestAnimationFrame(() => inputs()?.[0]?.focus());
   };
   const submit = () => {

@@ -1,11 +1,11 @@
 import { LoaderCircle, Paperclip, X } from "lucide-react";
-import { type KeyboardEvent, useLayoutEffect, useRef, useState } from "react";
+import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
 import type { Dispatch } from "../api/types";
 import { baseName } from "../lib/format";
 import { hasTouchKeyboard } from "../lib/hooks";
 import { useStore } from "../lib/store";
 import { useLive, useStatus } from "../state/live";
-import { contentOf, draftOf, noDraft, post } from "../state/outbox";
+import { addToDraft, contentOf, draftOf, dropLostFiles, noDraft, post } from "../state/outbox";
 import { attempt } from "../state/toasts";
 import { Attachment } from "../transcript/Attachment";
 import { IconButton } from "../ui/Button";
@@ -36,6 +36,7 @@ export function Composer() {
     field.current?.focus();
   };
 
+  useEffect(() => dropLostFiles(live), [live, draft]);
   useLayoutEffect(() => {
     const area = field.current!;
     area.style.height = "0";
@@ -44,10 +45,16 @@ export function Composer() {
 
   const submit = (dispatch: Dispatch) => {
     if (!ready) return;
+    if (!hasTouchKeyboard()) field.current?.focus(); // the button that had the focus is about to be disabled
     const command = parseCommand(draft.text, status);
     if (command) {
       store.patch({ text: "" });
-      attempt(command(live));
+      attempt(
+        command(live).catch((error: unknown) => {
+          addToDraft(live, { text: draft.text });
+          throw error;
+        }),
+      );
       return;
     }
     post(live, draft, dispatch);

@@ -46,6 +46,16 @@ export function useNow(everyMs?: number) {
   return now;
 }
 
+/** Whether the component has been there for this long. */
+export function useAfter(ms: number) {
+  const [passed, setPassed] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setPassed(true), ms);
+    return () => clearTimeout(timer);
+  }, [ms]);
+  return passed;
+}
+
 export function useKeys(onKey: (event: KeyboardEvent) => void) {
   const listener = useEffectEvent(onKey);
   useEffect(() => {

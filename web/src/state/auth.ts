@@ -8,7 +8,12 @@ export async function signIn(token: string) {
   await server.POST("/auth/session", { headers: { Authorization: `Bearer ${bytes}` } }).catch((error: unknown) => {
     throw refused(error, 401) ? new Error("That token is not right.") : error;
   });
-  if (!(await body(server.GET("/auth/session"))).authenticated) {
+  const { authenticated, scopes } = await body(server.GET("/auth/session"));
+  if (scopes && !scopes.includes("read") && !scopes.includes("admin")) {
+    await server.DELETE("/auth/session");
+    throw new Error("The chat needs a token with the read scope.");
+  }
+  if (!authenticated) {
     throw new Error("The browser did not keep the sign-in cookie. Allow cookies, or open the chat in a tab of its own.");
   }
   needsToken.set(false);

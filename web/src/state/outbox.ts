@@ -2,15 +2,18 @@
 import { Refusal } from "../api/http";
 import type { Dispatch } from "../api/types";
 import { randomKey } from "../lib/browser";
-import { messageOf } from "../lib/format";
+import { baseName, messageOf } from "../lib/format";
 import { saved } from "../lib/saved";
 import { Store } from "../lib/store";
 import type { Live } from "./live";
+import { tell } from "./toasts";
 
 export interface Draft {
   text: string;
   /** The paths of uploaded files. */
   files: string[];
+  /** The session that has those files, or that a letter went to. A server with no state file has a new one after a restart. */
+  session?: string;
 }
 
 export interface Letter extends Draft {
@@ -24,9 +27,9 @@ export interface Letter extends Draft {
 
 export const noDraft: Draft = { text: "", files: [] };
 
-export const draftOf = (live: Live) => saved(`draft ${live.slot}`, noDraft);
+export const draftOf = ({ slot }: { slot: string }) => saved(`draft ${slot}`, noDraft);
 
-export const outboxOf = (live: Live) => saved<Letter[]>(`outbox ${live.slot}`, []);
+export const outboxOf = ({ slot }: { slot: string }) => saved<Letter[]>(`outbox ${slot}`, []);
 
 /** The keys of the letters that this tab is sending now. */
 export const sending = new Store<string[]>([]);
@@ -36,7 +39,7 @@ const sendLimit = 60_000;
 export const contentOf = ({ text, files }: Draft) => [text, ...files.map((path) => `@"${path}"`)].join("\n").trim();
 
 export function post(live: Live, draft: Draft, dispatch: Dispatch) {
-  const letter = { ...draft, dispatch, key: randomKey() };
+  const letter = { ...draft, dispatch, session: live.id, key: randomKey() };
   outboxOf(live).set([...outboxOf(live).get(), letter]);
   send(live, letter, true);
 }
@@ -77,10 +80,21 @@ export function discard(live: Live, letter: Letter) {
 }
 
 /** Adds to the draft, and loses none of what is there. */
-export function addToDraft(live: Live, more: Partial<Draft>) {
-  const { text, files } = draftOf(live).get();
-  draftOf(live).set({
-    text: [text, more.text].filter(Boolean).join("\n\n"),
-    files: [...new Set([...files, ...(more.files ?? [])])],
-  });
+export function addToDraft(live: Live, { text, files = [], session = live.id }: Partial<Draft>) {
+  if (session !== live.id) tellLost(files);
+  const draft = draftOf(live).get();
+  const all = [...new Set([...draft.files, ...(session === live.id ? files : [])])];
+  draftOf(live).set({ text: [draft.text, text].filter(Boolean).join("\n\n"), files: all, session: live.id });
+}
+
+function tellLost(files: string[]) {
+  if (files.length > 0)
+    tell({ text: `The server has restarted. Attach again: ${files.map(baseName).join(", ")}`, failure: true });
+}
+
+export function dropLostFiles(live: Live) {
+  const { files, session } = draftOf(live).get();
+  if (files.length === 0 || session === live.id) return;
+  tellLost(files);
+  draftOf(live).patch({ files: [] });
 }

@@ -1,4 +1,4 @@
-import { body, root, server } from "../api/http";
+import { body, needsToken, root, server } from "../api/http";
 import { follow } from "../api/stream";
 import type { Schemas, Session, SessionsEvent } from "../api/types";
 import { baseName, excerpt } from "../lib/format";
@@ -38,6 +38,12 @@ export function open(made: Session) {
   choose(made.id);
 }
 
+/** Moves on from a session that this tab has deleted. */
+export function leave(id: string) {
+  sessions.set(sessions.get()?.filter((session) => session.id !== id));
+  if (chosenID.get() === id) chosenID.set(null);
+}
+
 export const titleOf = (session: Session) => session.title ?? excerpt(session.prompt ?? baseName(session.projectPath));
 
 /** The server's names are written to begin a sentence, as in "The demo agent". */
@@ -56,6 +62,7 @@ export function followSessions() {
     onOpen: () => {
       [all, synced] = [new Map<string, Session>(), false];
       unreachable.set(false);
+      needsToken.set(false); // another tab may have signed in
       const ask = () => body(server.GET("/v1/server")).then((info) => about.set(info));
       ask().catch(() => setTimeout(() => void ask(), 2000));
     },

@@ -32,17 +32,19 @@ function typist(send: (keys: string) => Promise<unknown>) {
   };
 }
 
+// eslint-disable-next-line no-control-regex
+const answerToQuery = /^\x1b(\[[?>]?[\d;]*(\$y|[Rcnt])$|[\]P].)/;
+
 export function linkShell(live: Live, terminal: Terminal, run: string | undefined, onExit: (reason: string) => void): Link {
   const type = typist((data) => live.api.POST("/terminal/input", { body: { data } }));
   const resize = () => attempt(live.api.POST("/terminal/resize", { body: { cols: terminal.cols, rows: terminal.rows } }));
-  // The replay holds queries that were answered long ago. New answers would land in the shell's prompt.
-  let replaying = true;
-  let first = true;
+  // A program's query must get one answer: none from a replay, and none from a tab that only watches.
+  let typedHere = false;
   terminal.onResize(resize);
   const close = follow<TerminalEvent>({
     url: () => `${live.base}terminal`,
     onOpen: () => {
-      replaying = first = true;
+      typedHere = false;
       terminal.reset();
       resize();
       if (run) type(`${run}\r`);
@@ -52,8 +54,7 @@ export function linkShell(live: Live, terminal: Terminal, run: string | undefine
       for (const { name, data } of events) {
         if (name === "output") {
           const bytes = Uint8Array.from(atob(data.data), (char) => char.charCodeAt(0));
-          terminal.write(bytes, first ? () => (replaying = false) : undefined);
-          first = false;
+          terminal.write(bytes);
         } else if (name === "exit") {
           close();
           onExit(data.reason);
@@ -61,8 +62,12 @@ export function linkShell(live: Live, terminal: Terminal, run: string | undefine
       }
     },
   });
-  // eslint-disable-next-line no-control-regex
-  return { type: (keys) => !(replaying && /^\x1b[[\]P]/.test(keys)) && type(keys), close };
+  const forward = (keys: string) => {
+    if (!answerToQuery.test(keys)) typedHere = true;
+    else if (!typedHere || !document.hasFocus()) return;
+    type(keys);
+  };
+  return { type: forward, close };
 }
 
 const wipe = "\x1b[0m\x1b[H\x1b[2J\x1b[3J";

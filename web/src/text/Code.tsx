@@ -4,11 +4,13 @@ import { CopyButton } from "../ui/Button";
 
 const Highlighted = lazy(() => import("./highlight"));
 
-/** Longer code stays plain, since colouring it would freeze the page. */
+/** Longer code, or code with a longer line, stays plain, since colouring it would freeze the page. */
 const highlightLimit = 100_000;
+const lineLimit = 1000;
 
 export const Code = memo(function Code({ code, language }: { code: string; language?: string }) {
-  if (!language || code.length > highlightLimit) return <code>{code}</code>;
+  if (!language || code.length > highlightLimit || code.split("\n").some((line) => line.length > lineLimit))
+    return <code>{code}</code>;
   return (
     <code>
       <Boundary fallback={code}>

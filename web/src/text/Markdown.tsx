@@ -1,6 +1,6 @@
 // Markdown becomes React elements, never HTML, so nothing in it can run or load by itself.
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
-import { createContext, Fragment, memo, type ReactNode, use, useDeferredValue } from "react";
+import { createContext, Fragment, memo, type ReactNode, use, useDeferredValue, useMemo } from "react";
 import { isWebAddress } from "../lib/browser";
 import { type OpenFile, useLive } from "../state/live";
 import { Boundary } from "../ui/Boundary";
@@ -9,6 +9,19 @@ import { fileLinkedBy, fileNamedBy } from "./paths";
 
 /** Longer text is shown as it is. */
 const markdownLimit = 200_000;
+
+const cellLimit = 20_000;
+
+/** At most how many cells its tables have. Short rows are padded, so a few KB can ask for millions. */
+function cellsIn(text: string) {
+  let [cells, columns] = [0, 0];
+  for (const line of text.split(/\r\n?|\n/)) {
+    if (line.trim() === "") columns = 0;
+    else if (/^[\s>|:-]+$/.test(line)) columns = Math.max(columns, line.split("|").length - 1);
+    cells += columns;
+  }
+  return cells;
+}
 
 const SourcePath = createContext("");
 
@@ -135,7 +148,8 @@ const Blocks = memo(function Blocks({ text, breaks }: { text: string; breaks: bo
 export function Markdown({ text, path }: { text: string; path?: string }) {
   const settled = useDeferredValue(text);
   const raw = <p className="raw">{text}</p>;
-  if (text.length > markdownLimit) return raw;
+  const tooBig = useMemo(() => settled.length > markdownLimit || cellsIn(settled) > cellLimit, [settled]);
+  if (tooBig) return raw;
   return (
     <div className="markdown">
       <SourcePath value={path ?? ""}>

@@ -4,6 +4,7 @@ import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { windowTasks } from "../state/cache";
 import type { Turn } from "../state/conversation";
 import { useLive, useView } from "../state/live";
+import { Boundary } from "../ui/Boundary";
 import { Button } from "../ui/Button";
 import { useMarks } from "./Search";
 import { TurnView } from "./TurnView";
@@ -75,7 +76,11 @@ export function TurnList({ turns, query }: { turns: Turn[]; query: string }) {
         onClick={(event) => (event.target as Element).closest("summary, .toggle") && (following.current = false)}
       >
         <Virtualizer ref={list} data={turns} shift={seen.grewAtStart} bufferSize={400}>
-          {(turn) => <TurnView key={turn.id} turn={turn} query={query} />}
+          {(turn) => (
+            <Boundary key={turn.id}>
+              <TurnView turn={turn} query={query} />
+            </Boundary>
+          )}
         </Virtualizer>
       </div>
       {away && (

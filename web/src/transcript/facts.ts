@@ -1,7 +1,6 @@
-import { useEffect, useState } from "react";
 import { body } from "../api/http";
 import type { Schemas, Task } from "../api/types";
-import { useLoad } from "../lib/hooks";
+import { useAfter, useLoad } from "../lib/hooks";
 import { useLive } from "../state/live";
 
 interface Facts {
@@ -18,11 +17,7 @@ const runningRefreshMs = 15_000;
 /** What a task cost and changed. They take work on the server, so a task that only scrolls past asks for neither. */
 export function useFacts(task: Task): Facts {
   const live = useLive();
-  const [dwelt, setDwelt] = useState(false);
-  useEffect(() => {
-    const timer = setTimeout(() => setDwelt(true), dwellMs);
-    return () => clearTimeout(timer);
-  }, []);
+  const dwelt = useAfter(dwellMs);
   const load = async (signal: AbortSignal) => {
     if (ofEnded.has(task)) return ofEnded.get(task);
     const options = { params: { path: { key: task.task_key } }, signal };

@@ -16,6 +16,9 @@ const listOf = (value: unknown) => (Array.isArray(value) ? value.map(fieldsOf) :
 const textOf = (fields: Fields, ...names: string[]) =>
   names.map((name) => fields[name]).find((value) => typeof value === "string");
 
+const isWords = (value: unknown): value is string[] => Array.isArray(value) && value.every((word) => typeof word === "string");
+const quoted = (word: string) => (/^[\w./=:@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
 function patchOf(input: unknown) {
   const text = typeof input === "string" ? input : textOf(fieldsOf(input), "input", "patch", "patchText");
   return text?.startsWith("*** Begin Patch") ? text : undefined;
@@ -23,7 +26,7 @@ function patchOf(input: unknown) {
 
 export function summarise(input: unknown): ToolSummary {
   const fields = fieldsOf(input);
-  const command = Array.isArray(fields.command) ? fields.command.join(" ") : textOf(fields, "command", "cmd");
+  const command = isWords(fields.command) ? fields.command.map(quoted).join(" ") : textOf(fields, "command", "cmd");
   const search = textOf(fields, "pattern", "query");
   const files = [
     search === undefined && textOf(fields, "file_path", "filePath", "filepath", "notebook_path", "absolute_path", "path"),
@@ -53,6 +56,15 @@ function fileChange(change: Fields) {
   // An added or deleted file comes whole.
   const sign = { add: "+", delete: "-" }[textOf(fieldsOf(change.kind), "type") ?? ""];
   return `*** ${textOf(change, "path")}\n${sign ? marked(sign, text) : text}`;
+}
+
+/** Says so if a call changes more than its diff shows. */
+export function reachOf(input: unknown) {
+  const fields = fieldsOf(input);
+  if (summarise(input).files.length === 0) return undefined;
+  if (textOf(fields, "content", "file_text") !== undefined) return "This writes the whole file, and replaces any that is there.";
+  const everywhere = [fields, ...listOf(fields.edits)].some((edit) => edit.replace_all || edit.replaceAll || edit.allow_multiple);
+  return everywhere ? "This replaces every occurrence in the file." : undefined;
 }
 
 /** The change that a call makes to files, as a diff, or "" if it makes none that we can read. */
