@@ -9,7 +9,7 @@ LINT_DIR := $(CACHE)/golangci-lint-$(LINT_VERSION)-$(shell go env GOVERSION | cu
 # The machine's own Node.js may be too old.
 IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
 
-.PHONY: build agents web/node_modules chat test lint gen fuzz
+.PHONY: build agents web/node_modules chat test lint gen fuzz snapshot release-check release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o out/agentapi ./cmd/agentapi
@@ -48,3 +48,13 @@ gen: web/node_modules
 
 fuzz:
 	@scripts/fuzz $(FUZZTIME) $(PKG)
+
+snapshot:
+	scripts/goreleaser release --clean --snapshot
+
+release-check: agents
+	scripts/release-check
+
+# Publishes the tag that is checked out. The release workflow runs it.
+release:
+	scripts/goreleaser release --clean
