@@ -55,7 +55,7 @@ func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error)
 		if choice.Driver, err = a.Plain(choice.Transport, o.mode); err != nil {
 			choice.Driver = catalog.Unusable{Err: err}
 		}
-		config := o.configFor(choice, spec.Dir)
+		config := o.configFor(choice, a.Commands[:1], spec.Dir)
 		config.Archive = archives[a.Type]
 		if o.updateAgent {
 			config.Update, _ = a.Updater(a.Commands[0], spec.Dir, o.env) // an agent that cannot is left as it is

@@ -9,17 +9,20 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
+	"github.com/agentapi/agentapi/internal/mcpconfig"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/store"
 )
 
 // configFor is what every session of this server has in common.
-func (o *serverFlags) configFor(choice catalog.Choice, dir string) session.Config {
+func (o *serverFlags) configFor(choice catalog.Choice, argv []string, dir string) session.Config {
 	config := session.Config{
 		Spec:      session.Spec{Agent: choice.Agent.Type, Transport: string(choice.Transport), Dir: dir},
 		AgentName: choice.Agent.Name, Driver: choice.Driver, Env: o.env,
 		Mode: o.mode, AutoContinue: o.autoContinue, Checkpoints: o.checkpoints,
 	}
+	config.MCP = func() *mcpconfig.Place { return choice.Agent.FindMCP(argv, o.env, dir) }
+	config.MCPFiles = func() []string { return catalog.MCPFiles(o.env, dir) }
 	config.CheckMode = func(mode agent.Mode) error {
 		_, err := choice.Agent.Plain(choice.Transport, mode)
 		return err
@@ -46,7 +49,7 @@ func (o *serverFlags) sessionConfig(argv []string) (config session.Config, lateP
 	if err != nil {
 		return config, nil, fmt.Errorf("cannot use the working directory: %w", err)
 	}
-	config = o.configFor(choice, dir)
+	config = o.configFor(choice, argv, dir)
 	config.Archive = choice.Agent.OpenArchive(argv, o.env)
 	if o.stateFile != "" && o.loadState {
 		config.History = func() (session.History, error) { return readStateFile(o.stateFile) }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/mcpconfig"
 	"github.com/agentapi/agentapi/internal/proc"
 	"github.com/agentapi/agentapi/internal/store"
 	"github.com/agentapi/agentapi/internal/workspace"
@@ -45,6 +46,9 @@ type Config struct {
 	AutoContinue bool
 	// Archive reads the agent's own records, if we can.
 	Archive agent.Archive
+	// MCP, if set, finds the agent's MCP servers, or returns nil. MCPFiles lists other agents' files.
+	MCP      func() *mcpconfig.Place
+	MCPFiles func() []string
 	// CheckMode, if set, refuses a mode that the agent could not start in.
 	CheckMode func(agent.Mode) error
 	// Checkpoints takes a snapshot of the working tree around each task.

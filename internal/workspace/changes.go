@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,8 +47,8 @@ type Changes struct {
 }
 
 // Changes compares a task's start with its end. If it has none, that is the start of the session's
-// next step, or else the present.
-func (c *Checkpoints) Changes(ctx context.Context, taskKey string) (result Changes, err error) {
+// next step, or else the present. The Secrets are listed, but left out of the diff.
+func (c *Checkpoints) Changes(ctx context.Context, taskKey string, secrets ...string) (result Changes, err error) {
 	err = c.open(ctx, func(v *visit) error {
 		var spans []span
 		unfinished := false
@@ -82,7 +83,14 @@ func (c *Checkpoints) Changes(ctx context.Context, taskKey string) (result Chang
 			return err
 		}
 		result.Skipped, result.Unfinished = p.skipped, unfinished
-		if len(result.Files) > 0 {
+		shown := maps.Clone(p.changes)
+		maps.DeleteFunc(shown, func(name string, _ change) bool { return Secrets(secrets).Has(filepath.Join(c.dir, name)) })
+		if len(shown) < len(p.changes) {
+			if _, trees, err = v.measure(ctx, shown); err != nil {
+				return err
+			}
+		}
+		if len(shown) > 0 {
 			result.Diff, result.Truncated, err = v.treeDiffer().patch(ctx, "diff-tree", trees.from, trees.to, "--")
 		}
 		return err

@@ -21,11 +21,15 @@ const MaxFile = 16 << 20
 var (
 	ErrBadPath  = errors.New("cannot show this path")
 	ErrOutside  = errors.New("outside the working directory")
+	ErrSecret   = errors.New("a settings file that only an admin may read")
 	ErrNotImage = errors.New("not a PNG, JPEG, GIF, WebP, BMP, ICO or SVG image")
 )
 
 // Files reads below one directory and nowhere else. A path is relative to it, or absolute.
 type Files struct {
+	// Secrets are refused with ErrSecret.
+	Secrets Secrets
+
 	root *os.Root
 	// dir is the directory as it was named, and real the same without links.
 	dir, real string
@@ -42,7 +46,7 @@ func OpenFiles(dir string) (*Files, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(real)
-	return &Files{root, dir, real}, err
+	return &Files{root: root, dir: dir, real: real}, err
 }
 
 // Close releases the directory.
@@ -87,6 +91,9 @@ func (f *Files) locate(name string) (location, error) {
 	}
 	if !inside {
 		return location{}, fmt.Errorf("%s is %w", name, ErrOutside)
+	}
+	if f.Secrets.Has(filepath.Join(f.real, target)) {
+		return location{}, fmt.Errorf("%s is %w", name, ErrSecret)
 	}
 	return location{relative, target}, nil
 }

@@ -39,6 +39,8 @@ type Agent struct {
 	Package, Tested string
 	// Archive, if set, reads the conversations that it has stored.
 	Archive agent.OpenArchive
+	// MCP, if set, finds its MCP servers.
+	MCP agent.FindMCP
 	// UpdateArgs make it update itself.
 	UpdateArgs []string
 }
@@ -54,17 +56,17 @@ var Agents = []Agent{
 	{
 		Type: "claude", Name: "Claude Code", Commands: []string{"claude"},
 		Drivers: []Driver{{Native, claude.New}, {PTY, tui.Claude.Driver(claude.Journal)}}, Marker: claude.Marker, Archive: claude.Archive,
-		Package: "@anthropic-ai/claude-code", Tested: "2.1.358", UpdateArgs: []string{"update"},
+		Package: "@anthropic-ai/claude-code", Tested: "2.1.358", UpdateArgs: []string{"update"}, MCP: claude.MCP,
 	},
 	{
 		Type: "codex", Name: "Codex", Commands: []string{"codex"},
 		Drivers: []Driver{{Native, codex.New}, {PTY, tui.Codex.Driver(codex.Journal)}}, Marker: codex.Marker, Archive: codex.Archive,
-		Package: "@openai/codex", Tested: "0.177.4", UpdateArgs: []string{"update"},
+		Package: "@openai/codex", Tested: "0.177.4", UpdateArgs: []string{"update"}, MCP: codex.MCP,
 	},
 	{
 		Type: "pi", Name: "Pi", Commands: []string{"pi"},
 		Drivers: []Driver{{Native, pi.New}, {PTY, tui.Pi.Driver(pi.Journal)}}, Marker: pi.Marker, Archive: pi.Archive,
-		Package: "@earendil-works/pi-coding-agent", Tested: "1.11.0", UpdateArgs: []string{"update", "--self"},
+		Package: "@earendil-works/pi-coding-agent", Tested: "1.11.0", UpdateArgs: []string{"update", "--self"}, MCP: pi.MCP,
 	},
 	{
 		Type: "opencode", Name: "OpenCode", Commands: []string{"opencode"},

@@ -72,6 +72,14 @@ func (r Run) Path(paths ...string) string {
 	return filepath.Join(r.Dir, path)
 }
 
+// File is a file in the directory that Path reads, or empty if that needs a home and there is none.
+func (r Run) File(name string, dirs ...string) string {
+	if strings.HasPrefix(cmp.Or(dirs...), "~") && r.Getenv("HOME") == "" {
+		return ""
+	}
+	return filepath.Join(r.Path(dirs...), name)
+}
+
 // Named lists the directory in which the user said to look, if any, and with all those below it.
 func (r Run) Named(all bool) []string {
 	switch {

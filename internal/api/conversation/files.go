@@ -86,7 +86,7 @@ func fileProblem(err error) error {
 	switch {
 	case errors.Is(err, workspace.ErrBadPath):
 		return huma.Error400BadRequest(err.Error())
-	case errors.Is(err, workspace.ErrOutside), errors.Is(err, fs.ErrPermission):
+	case errors.Is(err, workspace.ErrOutside), errors.Is(err, workspace.ErrSecret), errors.Is(err, fs.ErrPermission):
 		return huma.Error403Forbidden(err.Error())
 	case errors.Is(err, fs.ErrNotExist):
 		return huma.Error404NotFound(err.Error())

@@ -48,6 +48,7 @@ func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Queue"}.queue()
 	routes{deps, api, "Requests"}.requests()
 	routes{deps, api, "Agent"}.control()
+	routes{deps, api, "MCP"}.mcp()
 	routes{deps, api, "Uploads"}.uploads()
 	routes{deps, api, "Files"}.files()
 	routes{deps, api, "Checkpoints"}.checkpoints()

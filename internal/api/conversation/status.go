@@ -125,7 +125,7 @@ func (r routes) status() {
 	reply(r, r.operation("GET /info", "getInfo", "Get the version and features"),
 		func(_ context.Context, s *session.Session, _ *struct{}) (Info, error) {
 			return Info{r.Version, s.Spec().Agent, map[string]bool{
-				"messages": true, "events": true, "upload": true, "pagination": true, "slashCmd": true, "timeline": true, "mcp": false,
+				"messages": true, "events": true, "upload": true, "pagination": true, "slashCmd": true, "timeline": true, "mcp": hasMCP(s),
 			}}, nil
 		})
 	reply(r, r.operation("GET /config", "getConfig", "Get the agent type and port"),
