@@ -22,6 +22,7 @@ var standIns = map[string]func(*agenttest.Peer){
 		p.Hang()
 	},
 	"repl":   repl,
+	"mcp":    serveMCP,
 	"broken": func(p *agenttest.Peer) { p.Exit(3, "no licence was found") },
 }
 

@@ -8,8 +8,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/mcpconfig"
 	"github.com/agentapi/agentapi/internal/session"
+	"github.com/agentapi/agentapi/internal/workspace"
 )
 
 // MCPConfig is the saved servers.
@@ -105,6 +107,14 @@ type mcpProfileInput struct {
 func hasMCP(s *session.Session) bool {
 	_, err := s.MCP()
 	return err == nil
+}
+
+// secretsFrom are the files that would show a caller what the MCP routes refuse them.
+func secretsFrom(ctx context.Context, s *session.Session) workspace.Secrets {
+	if !access.From(ctx).ScopedBelowAdmin() {
+		return nil
+	}
+	return s.MCPFiles()
 }
 
 func mcpProblem(err error) error {
