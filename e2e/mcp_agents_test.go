@@ -64,8 +64,7 @@ func TestRealAgentsCallAnMCPServerThatWasAdded(t *testing.T) {
 			s.ok("POST /mcp/servers?restart=true", obj{"name": "oracle", "config": entry}).is(obj{"restarted": true})
 			if run.agent == "claude" && run.how == "pty" {
 				request := s.awaitRequest()
-				t.Log(show(request))
-				s.respond(request, obj{"option_id": request.at("options").where(obj{"label": "Use this MCP server"}).at("0.id")})
+				s.respond(request, obj{"option_id": request.at("options.0").is(obj{"label": "Use this MCP server"}).at("id").str()})
 			}
 			key := s.send("[[tool " + agents[run.agent].tool + " {}]] [[recall walrus]]")
 			if run.agent == "claude" {
