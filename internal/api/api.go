@@ -12,6 +12,7 @@ import (
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/api/conversation"
 	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/metrics"
 	"github.com/agentapi/agentapi/internal/server"
 )
 
@@ -30,16 +31,17 @@ const description = "Drive a coding agent over HTTP. Each route of a conversatio
 // Deps is what the routes show.
 type Deps struct {
 	conversation.Deps
-	Models sessions.ListModels
-	Tokens *access.Tokens
-	Trail  *access.Trail
+	Models  sessions.ListModels
+	Tokens  *access.Tokens
+	Trail   *access.Trail
+	Metrics *metrics.Metrics
 	// Directory is the server's working directory.
 	Directory string
 	// Home answers / and Chat all of /chat. Both may be nil.
 	Home, Chat http.Handler
 }
 
-// New builds the routes. Those of /v1 cost time and memory, so they wait for their first call.
+// New builds the routes. They cost time and memory, so those that many servers never need wait for their first call.
 func New(deps Deps) *API {
 	root := func(routes huma.API) {
 		conversation.Register(routes, deps.Deps)
@@ -51,12 +53,13 @@ func New(deps Deps) *API {
 			Version: deps.Version, Directory: deps.Directory, WorkspaceURL: deps.WorkspaceURL,
 		})
 	}
-	a := &API{version: deps.Version, parts: []func(huma.API){root, v1}}
+	operations := func(routes huma.API) {
+		conversation.RegisterWebhook(routes, deps.Webhook)
+		registerMetrics(routes, deps.Metrics)
+	}
+	a := &API{version: deps.Version, parts: []func(huma.API){root, v1, operations}}
 	mux, _ := a.build(root)
-	a.Handler = router{sessions: deps.Sessions, trail: deps.Trail, root: mux, v1: sync.OnceValue(func() *http.ServeMux {
-		mux, _ := a.build(v1)
-		return mux
-	})}
+	a.Handler = router{sessions: deps.Sessions, trail: deps.Trail, root: mux, v1: a.lazily(v1), operations: a.lazily(operations)}
 	for pattern, handler := range map[string]http.Handler{"GET /{$}": deps.Home, "GET /chat": deps.Chat, "GET /chat/": deps.Chat} {
 		if handler != nil {
 			mux.Handle(pattern, handler)
@@ -73,6 +76,13 @@ func New(deps Deps) *API {
 		_, _ = w.Write(spec)
 	})
 	return a
+}
+
+func (a *API) lazily(part func(huma.API)) func() *http.ServeMux {
+	return sync.OnceValue(func() *http.ServeMux {
+		mux, _ := a.build(part)
+		return mux
+	})
 }
 
 func (a *API) build(parts ...func(huma.API)) (*http.ServeMux, *huma.OpenAPI) {

@@ -17,10 +17,10 @@ import (
 
 // router serves /s/{id}/path as /path of that session, and lets each caller use only the routes that they may.
 type router struct {
-	root     *http.ServeMux
-	v1       func() *http.ServeMux
-	sessions *session.Manager
-	trail    *access.Trail
+	root           *http.ServeMux
+	v1, operations func() *http.ServeMux
+	sessions       *session.Manager
+	trail          *access.Trail
 }
 
 func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -46,6 +46,8 @@ func (ro router) route(w http.ResponseWriter, r *http.Request, id string) {
 	mux := ro.root
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
 		mux, id = ro.v1(), ""
+	} else if r.URL.Path == "/metrics" || strings.HasPrefix(r.URL.Path, "/webhook") {
+		mux, id = ro.operations(), "" // they are the server's, even under /s/{id}
 	}
 	_, route := mux.Handler(r)
 	if route == "" {

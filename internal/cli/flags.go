@@ -41,6 +41,7 @@ type serverFlags struct {
 	updateAgent   bool
 	acp           bool
 	printOpenAPI  bool
+	operations    operationFlags
 
 	// These are worked out from the above.
 	mode agent.Mode
@@ -108,6 +109,7 @@ func serverCommand() *cobra.Command {
 	f.DurationVar(&o.listen.WriteTimeout, "write-timeout", 0, "time allowed for a reply that is not a stream (default: no limit)")
 	f.DurationVar(&o.listen.IdleTimeout, "idle-timeout", 2*time.Minute, "time that an unused connection stays open")
 
+	o.operations.add(f)
 	f.StringVar(&o.pidFile, "pid-file", "", "file that holds the server's process ID while it runs")
 	f.BoolVarP(&o.printOpenAPI, "print-openapi", "P", false, "print the OpenAPI document and exit")
 	return cmd
@@ -151,6 +153,9 @@ func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
 	}
 	if i := slices.IndexFunc(misplaced, cmd.Flags().Changed); i >= 0 {
 		return fmt.Errorf("--%s %s", misplaced[i], advice)
+	}
+	if err := o.operations.check(); err != nil {
+		return err
 	}
 	var err error
 	o.mode, err = agent.ParseMode(o.modeName)

@@ -13,16 +13,16 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/api"
 	"github.com/agentapi/agentapi/internal/api/conversation"
 	"github.com/agentapi/agentapi/internal/cost"
+	"github.com/agentapi/agentapi/internal/metrics"
 	"github.com/agentapi/agentapi/internal/server"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/shell"
+	"github.com/agentapi/agentapi/internal/webhook"
 	"github.com/agentapi/agentapi/web"
 )
 
@@ -39,6 +39,7 @@ func printOpenAPI(out io.Writer) error {
 
 // runServer checks all that it can before it starts an agent, and serves until a signal.
 func runServer(o serverFlags, argv []string) (err error) {
+	defer o.operations.startLogging()()
 	o.env = catalog.Environ(os.Environ())
 	prices, err := cost.Load(o.pricesFile)
 	if err != nil {
@@ -47,13 +48,26 @@ func runServer(o serverFlags, argv []string) (err error) {
 	var latePrompt <-chan pipedPrompt
 	shells := shell.NewSet(o.env)
 	defer shells.Close()
-	open := func() (*session.Manager, error) { return o.openHost(shells.Remove) }
+	open := func(observe session.Observe) (*session.Manager, error) {
+		sessions, err := o.openHost(shells.Remove)
+		if err != nil {
+			return nil, err
+		}
+		if err := sessions.Load(observe); err != nil {
+			_ = sessions.Close() // the first error says more
+			return nil, err
+		}
+		return sessions, nil
+	}
 	if len(argv) > 0 {
 		var config session.Config
 		if config, latePrompt, err = o.sessionConfig(argv); err != nil {
 			return err
 		}
-		open = func() (*session.Manager, error) { return openSession(o.stateDB, config) }
+		open = func(observe session.Observe) (*session.Manager, error) {
+			config.Observe = observe
+			return openSession(o.stateDB, config)
+		}
 	}
 	stopping, restoreSignals := onStopSignal()
 	defer restoreSignals()
@@ -80,7 +94,14 @@ func runServer(o serverFlags, argv []string) (err error) {
 	if len(argv) == 0 {
 		keepHeapTight() // before a host loads its sessions
 	}
-	sessions, err := open()
+	dir, _ := workingDirectory() // a host can do without one
+	instance := o.operations.instance(listener.Port(), dir)
+	var hook *webhook.Webhook
+	counters := metrics.New(Version, prices)
+	sessions, err := open(func(m *session.Manager) (_ []session.Observer, err error) {
+		hook, err = webhook.Open(m, o.operations.webhook, instance, prices)
+		return []session.Observer{hook.Observe, counters.Observe, logEvent}, err
+	})
 	if err != nil {
 		return err
 	}
@@ -91,22 +112,23 @@ func runServer(o serverFlags, argv []string) (err error) {
 	}
 	listener.AcceptTokens(tokens)
 	deps := conversation.Deps{
-		Sessions: sessions, Version: Version, ServerID: uuid.NewString(), Port: listener.Port(), WorkspaceURL: workspaceURL(),
-		Prices: prices,
+		Sessions: sessions, Version: Version, ServerID: instance.ServerID, Port: instance.Port, WorkspaceURL: instance.WorkspaceURL,
+		Prices: prices, Webhook: hook,
 	}
 	if o.shell {
 		deps.Shells = shells
 	}
-	dir, _ := workingDirectory() // a host can do without one
+	counters.Watch(sessions, hook)
 	handler := api.New(api.Deps{
 		Deps: deps, Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: dir, Home: listener.Home(sessions.Hosting()),
-		Tokens: tokens, Trail: access.NewTrail(sessions.Store()),
+		Tokens: tokens, Trail: access.NewTrail(sessions.Store()), Metrics: counters,
 		Chat: listener.Chat(web.Files(), os.Getenv("CODER_URL"), os.Getenv("CODER_AGENT_URL")), // Coder frames it
 	})
 	keepHeapTight()
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()
 	announce(listener.URL(), cmp.Or(generated, listener.GeneratedToken()))
+	hook.Start()
 
 	for running := true; running; {
 		select {
@@ -129,6 +151,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 	drain, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
+	hook.Stop()
 	return errors.Join(err, sessions.Close())
 }
 

@@ -45,6 +45,7 @@ func BenchmarkParkedSessions(b *testing.B) {
 			Choose:    func(string) (Spec, error) { return Spec{}, nil },
 			Configure: func(spec Spec) (Config, error) { return Config{Spec: spec, Driver: driver}, nil },
 		}))
+		check(m.Load(nil))
 		before := memory()
 		for range count {
 			s, err := m.Create(ctx, Wish{Project: dir})

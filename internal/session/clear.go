@@ -57,6 +57,13 @@ func (s *Session) wipe() error {
 	if s.turn != nil {
 		s.turn.deadline.stop()
 	}
+	// No reader sees these ends, but the observers do.
+	for len(s.requests) > 0 {
+		s.closeRequest(s.requests[0], Expired, false)
+	}
+	if task := s.lastTask; task != nil && task.Open {
+		s.cutShort(task, Cancelled, "The conversation was cleared.")
+	}
 	s.w.Clear()
 	s.turn, s.lastTask, s.latestTask, s.requests, s.order = nil, nil, noTask, nil, nil
 	s.transcript = transcript{conversation: s.conversation + 1}

@@ -66,10 +66,15 @@ func (s *Session) storedCalls(w Window) (calls []agent.Call, _ error) {
 			return nil, err
 		}
 		if item.Kind == agent.ItemUsage && item.Tokens != nil {
-			calls = append(calls, agent.Call{Time: item.Time, Model: item.Model, Tokens: *item.Tokens, USD: item.USD})
+			calls = append(calls, item.call())
 		}
 	}
 	return calls, nil
+}
+
+// call is for a usage item with tokens.
+func (item Item) call() agent.Call {
+	return agent.Call{Time: item.Time, Model: item.Model, Tokens: *item.Tokens, USD: item.USD}
 }
 
 // TaskCalls are the calls from a task's start until the next task's.

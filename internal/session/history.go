@@ -32,6 +32,8 @@ type fork struct {
 
 // adopt makes a history the start of an empty conversation.
 func (s *Session) adopt(history History) {
+	s.adopting = true
+	defer func() { s.adopting = false }()
 	var task *held[Task]
 	end := func(outcome Outcome, reason string) {
 		s.closeItems()

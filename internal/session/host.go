@@ -48,10 +48,21 @@ func AcceptHosted(saved []store.Saved) error {
 	return nil
 }
 
-// OpenHost loads the stored sessions, and goes on with their queues.
+// OpenHost makes the manager a host. Load comes next.
 func (m *Manager) OpenHost(host Host) error {
+	if m.host != nil || m.primary != nil {
+		return errors.New("the manager is already open")
+	}
 	m.host = &host
 	m.gate = &gate{db: m.db, capacity: host.MaxRunning, closed: true, running: map[*Session]bool{}, stopped: map[*Session]bool{}}
+	return nil
+}
+
+// Load loads a host's stored sessions, and goes on with their queues. observe may be nil.
+func (m *Manager) Load(observe Observe) error {
+	if err := m.observe(observe); err != nil {
+		return err
+	}
 	saved, err := m.db.Sessions()
 	if err != nil {
 		return err
@@ -66,6 +77,12 @@ func (m *Manager) OpenHost(host Host) error {
 		if err != nil {
 			return fmt.Errorf("cannot load the session %s: %w", one.ID, err)
 		}
+	}
+	var letters []store.Letter
+	summaries, _ := m.Summaries()
+	m.tell(Event{What: Loaded{summaries}}, func(letter store.Letter) { letters = append(letters, letter) })
+	if err := m.db.Outbox.Add(letters...); err != nil {
+		return fmt.Errorf("cannot write the store: %w", err)
 	}
 	m.gate.open()
 	return nil

@@ -56,6 +56,7 @@ func (f *farm) load() {
 			return Config{Spec: spec, Driver: f.benches[i].fake, Mode: f.mode}, nil
 		},
 	}))
+	f.must(f.Load(nil))
 	for _, b := range f.benches {
 		b.Session, err = f.Get(b.ID())
 		f.must(err)

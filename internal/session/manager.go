@@ -21,6 +21,8 @@ type Manager struct {
 	db   *store.Store
 	host *Host
 	gate *gate
+	// observers never change once a session is open.
+	observers []Observer
 
 	mu       sync.RWMutex
 	sessions map[string]*Session
@@ -42,6 +44,9 @@ func (m *Manager) Store() *store.Store { return m.db }
 
 // OpenDefault starts the session of a server that has just one: the stored one, or else a new one.
 func (m *Manager) OpenDefault(config Config) (*Session, error) {
+	if err := m.observe(config.Observe); err != nil {
+		return nil, err
+	}
 	saved, err := m.db.Sessions()
 	if err != nil {
 		return nil, err

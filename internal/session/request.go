@@ -46,6 +46,7 @@ func (s *Session) openRequest(asked agent.Request) {
 	}
 	record := store.Record{Kind: store.KindRequest, Num: s.next(store.KindRequest), Key: asked.ID, Open: true}
 	s.requests = append(s.requests, &openRequest{held: add(s.w, record, request), driverID: driverID})
+	s.tell(RequestChanged{record.Num + 1, request})
 }
 
 func (s *Session) withdrawRequest(driverID string) {
@@ -74,6 +75,7 @@ func (s *Session) closeRequest(r *openRequest, status RequestStatus, agentLives 
 		r.value.Capability = answerNever
 	}
 	r.finish(s.w)
+	s.tell(RequestChanged{r.Num + 1, r.value})
 }
 
 // Respond answers a pending request, at most once, and returns it as it then stands.

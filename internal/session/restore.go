@@ -53,7 +53,9 @@ func open(m *Manager, id string, config Config, begin func(*Session)) (*Session,
 		s.saveTimer.stop()
 		return nil, fmt.Errorf("cannot write the store: %w", s.saveErr)
 	}
-	s.summarise()
+	if s.summarise(); m.host == nil {
+		s.tell(Loaded{[]*Summary{s.Summary()}})
+	}
 	s.apply(s.begin)
 	s.settle()
 	if s.status.Lifecycle != Parked || !s.resign() {
@@ -103,9 +105,12 @@ func (s *Session) restore(saved json.RawMessage) error {
 		return err
 	}
 	s.restored = s.state.Prompted
+	var err error
+	s.tasks, err = s.log.Count(store.KindTask)
 	return errors.Join(
+		err,
 		unfinished(s, store.KindItem, s.finishItem),
-		unfinished(s, store.KindMessage, func(m *held[Message]) { m.finish(s.w) }),
+		unfinished(s, store.KindMessage, s.finishMessage),
 		unfinished(s, store.KindRequest, func(r *held[Request]) { s.closeRequest(&openRequest{held: r}, Expired, false) }),
 		unfinished(s, store.KindTask, s.closeUnfinished),
 		s.restoreQueue(),
@@ -114,11 +119,18 @@ func (s *Session) restore(saved json.RawMessage) error {
 }
 
 func (s *Session) closeUnfinished(task *held[Task]) {
+	head, _ := s.log.Head()
+	s.billed = task.Key
+	s.bill, _ = s.storedCalls(Window{At: head, Born: store.Range{From: task.Born}}) // the end matters more than its cost
+	s.cutShort(task, Interrupted, "The server died during this task.")
+}
+
+// cutShort closes a task, with its true outcome if it only waited for its snapshot.
+func (s *Session) cutShort(task *held[Task], outcome Outcome, reason string) {
 	if end := s.state.Ending; end != nil && end.Key == task.Key {
-		s.closeTask(task, end.Outcome, end.Reason)
-	} else {
-		s.closeTask(task, Interrupted, "The server died during this task.")
+		outcome, reason = end.Outcome, end.Reason
 	}
+	s.closeTask(task, outcome, reason)
 }
 
 // restoreLatest takes up the last task and status, so that an idle session loads with no write.
@@ -130,6 +142,7 @@ func (s *Session) restoreLatest() error {
 	if _, status := s.log.Head(); err == nil && status.Born != 0 {
 		s.status, err = Decode[Status](status)
 		s.usage = s.status.Usage
+		s.told = told{known: true, busy: s.status.Busy, login: s.status.Login, limit: s.status.Limit}
 	}
 	return err
 }

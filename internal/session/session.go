@@ -55,6 +55,8 @@ type Config struct {
 	Checkpoints bool
 	// Update, if set, updates the agent before a new conversation restarts it.
 	Update func(context.Context) error
+	// Observe, if set, is for OpenDefault.
+	Observe Observe
 }
 
 // state is what a restart needs besides the records. Its JSON is file format.
@@ -141,6 +143,7 @@ type Session struct {
 	login        *LoginRequired
 	limitTimer   timer
 	status       Status
+	told         told
 
 	// onlyText is set by the commonest input, which cannot change the status.
 	onlyText bool
@@ -296,6 +299,7 @@ func (s *Session) next(kind store.Kind) int64 {
 
 func (s *Session) notify(level agent.Level, message string) {
 	add(s.w, store.Record{Kind: store.KindNotice, Num: s.next(store.KindNotice)}, Notice{Message: message, Level: level, Time: now()})
+	s.tell(Notice{Message: message, Level: level, Time: now()})
 }
 
 // Close stops the turn and the agent, and keeps the queue for the next start.

@@ -49,6 +49,7 @@ func (s *Session) recordStatus() {
 	if !reflect.DeepEqual(status, s.status) {
 		s.status = status
 		add(s.w, store.Record{Kind: store.KindStatus, Num: s.next(store.KindStatus)}, status)
+		s.tellStatus(status)
 	}
 }
 

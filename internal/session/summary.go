@@ -36,13 +36,20 @@ type Summary struct {
 	// LastTask has no Prompt before the first task.
 	LastTask    Task
 	LastTaskKey string
+	LastTaskID  int64
+	// Tasks counts those of the conversation.
+	Tasks int
 	// Tools are those that the agent last listed, at ToolsAt.
 	Tools   []string
 	ToolsAt time.Time
 
 	// uses is the agent's stored conversation that the session has, or is still to be forked from.
-	uses string
+	uses     string
+	replaced chan struct{}
 }
+
+// Replaced is closed once the session has a newer summary.
+func (s *Summary) Replaced() <-chan struct{} { return s.replaced }
 
 // Summary is the session's latest summary.
 func (s *Session) Summary() *Summary { return s.summary.Load() }
@@ -102,7 +109,7 @@ func (s *Session) summarise() {
 	summary := &Summary{
 		ID: s.id, Spec: s.config.Spec, Details: s.state.Details, Status: s.status, Preferences: s.preferences(),
 		Queued: len(s.queue), LastTask: s.latestTask.value, LastTaskKey: s.latestTask.Key,
-		Tools: s.state.Tools, ToolsAt: s.state.ToolsAt,
+		LastTaskID: s.latestTask.Num, Tasks: s.tasks, Tools: s.state.Tools, ToolsAt: s.state.ToolsAt,
 	}
 	summary.LastTask.Steered = slices.Clone(summary.LastTask.Steered)
 	if s.state.Fork != nil {
@@ -110,10 +117,16 @@ func (s *Session) summarise() {
 	} else if s.state.Resumable {
 		summary.uses = s.state.AgentSessionID
 	}
-	if !reflect.DeepEqual(summary, s.Summary()) {
-		s.summary.Store(summary)
-		s.manager.changed()
+	old := s.Summary()
+	if old != nil {
+		if summary.replaced = old.replaced; reflect.DeepEqual(summary, old) {
+			return
+		}
+		defer close(old.replaced)
 	}
+	summary.replaced = make(chan struct{})
+	s.summary.Store(summary)
+	s.manager.changed()
 }
 
 // Describe changes the session's details.

@@ -149,6 +149,7 @@ func (s *Session) startFailed(err error) {
 		return
 	}
 	s.spent = true
+	s.tell(AgentNotStarted{})
 	defer s.restarted(err)
 	if message := err.Error(); message != s.lastFailure {
 		s.lastFailure = message
@@ -227,6 +228,7 @@ func (s *Session) release(r *run) {
 
 func (s *Session) stopped(r *run) {
 	s.release(r)
+	s.tellExit(r)
 	crashed := r.exit != nil
 	switch t := s.turn; {
 	case t != nil && t.interrupted:

@@ -34,6 +34,13 @@ type transcript struct {
 	conversation int
 	// unpromptedOutcome is how the latest turn ended, if it had no task.
 	unpromptedOutcome Outcome
+	// tasks counts those of the conversation.
+	tasks int
+	// bill holds the model calls of the running task, whose key is billed.
+	bill   []agent.Call
+	billed string
+	// adopting is set while what is added happened elsewhere.
+	adopting bool
 }
 
 type openItem struct {
@@ -59,6 +66,7 @@ func (s *Session) addPrompt(key, text string, taskID int64, attachments ...Attac
 		Attachments: attachments,
 	}))
 	s.step = ""
+	s.tell(MessageFinished{id, Message{Role: RoleUser, Time: at}, text})
 	return id
 }
 
@@ -148,10 +156,13 @@ func (s *Session) putResult(item *Item, e agent.Item) {
 	for _, image := range e.Images {
 		item.Images = append(item.Images, s.keepImage(image))
 	}
+	returned := ToolReturned{Result: *item, Text: e.Text}
 	if call != nil {
 		call.item.Status, call.item.EndedAt = item.Status, s.now()
 		s.closeItem(call)
+		returned.Call = call.item
 	}
+	s.tell(returned)
 }
 
 func (s *Session) keepImage(image agent.Image) Image {
@@ -275,6 +286,9 @@ func (s *Session) closeItem(open *openItem) {
 		open.record.value = open.item
 		s.finishItem(open.record)
 	}
+	if open.item.Kind == agent.ItemUsage {
+		s.tellModelCalled(open.item)
+	}
 }
 
 func (s *Session) finishItem(item *held[Item]) {
@@ -299,7 +313,13 @@ func (s *Session) closeItems() {
 		s.closeItem(open)
 	}
 	for _, r := range s.replies {
-		r.message.finish(s.w)
+		s.finishMessage(r.message)
 	}
 	s.replies, s.step = nil, ""
+}
+
+func (s *Session) finishMessage(m *held[Message]) {
+	if m.finish(s.w); m.Text != "" {
+		s.tell(MessageFinished{m.Num, m.value, m.Text})
+	}
 }

@@ -48,6 +48,8 @@ func (s *Session) openTask(r *held[receipt]) *held[Task] {
 	task := add(s.w, store.Record{Kind: store.KindTask, Num: id, Key: r.Key, Open: true},
 		Task{Prompt: startOf(r.Text), StartedAt: s.now()})
 	s.closeReceipt(r)
+	s.tasks++
+	s.tell(TaskStarted{ID: id, Key: r.Key, Task: task.value, Waited: max(0, time.Since(r.value.Time))})
 	return task
 }
 
@@ -68,6 +70,7 @@ func (s *Session) closeTask(task *held[Task], outcome Outcome, reason string) {
 		task.value.Errors = append(task.value.Errors, reason)
 	}
 	task.finish(s.w)
+	s.tellTaskEnded(task)
 }
 
 // send starts a task on an idle agent.

@@ -81,6 +81,12 @@ func (l *Log) Unfinished(kind Kind) ([]Record, error) {
 	return slices.DeleteFunc(found, func(r Record) bool { return !r.Open }), err
 }
 
+// Count is how many records of a kind are on disk.
+func (l *Log) Count(kind Kind) (n int, err error) {
+	err = l.db.row("SELECT count(*) FROM records WHERE session = ? AND kind = ?", []any{l.number, kind}, &n)
+	return n, err
+}
+
 // LastChange is the number of the latest change, up to upTo, to a record of one of the kinds.
 // A record changed again since counts as changed at upTo.
 func (l *Log) LastChange(upTo int64, kinds ...Kind) (int64, error) {

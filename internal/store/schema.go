@@ -45,6 +45,11 @@ CREATE TABLE audit (
 	id    INTEGER PRIMARY KEY,
 	entry TEXT NOT NULL
 );
+CREATE TABLE outbox (
+	id   INTEGER PRIMARY KEY AUTOINCREMENT,
+	type TEXT NOT NULL,
+	body TEXT NOT NULL
+);
 `}
 
 // bornBits splits a row's id, which keeps each session's records together and in order of birth.

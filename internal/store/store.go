@@ -16,6 +16,7 @@ import (
 // Store holds the logs of many sessions, and their uploads.
 type Store struct {
 	Uploads *Uploads
+	Outbox  *Outbox
 	db      *database
 	durable bool
 }
@@ -32,7 +33,7 @@ func Temporary() (*Store, error) {
 	if err := db.script(commonPragmas + "PRAGMA journal_mode = MEMORY;" + upgrade(0)); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
-	return &Store{db: db, Uploads: &Uploads{temporary: true}}, nil
+	return &Store{db: db, Outbox: newOutbox(db), Uploads: &Uploads{temporary: true}}, nil
 }
 
 // Open opens the store at path, creating it if needed, and locks it. An existing file is first
@@ -74,8 +75,12 @@ func open(path string, accept func([]Saved) error) (*Store, error) {
 	if err := prepareForWriting(db); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
+	outbox := newOutbox(db)
+	if err := outbox.load(); err != nil {
+		return nil, errors.Join(err, db.close())
+	}
 	_ = os.Remove(path + "-shm") // inspect leaves one after a crash; an exclusive user needs none
-	return &Store{db: db, durable: true, Uploads: &Uploads{dir: path + ".uploads"}}, nil
+	return &Store{db: db, durable: true, Outbox: outbox, Uploads: &Uploads{dir: path + ".uploads"}}, nil
 }
 
 // createPrivately gets in before SQLite, which would make the file readable by everyone.

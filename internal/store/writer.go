@@ -12,13 +12,15 @@ import (
 // Writer changes one session's log. It belongs to one goroutine. Changes are staged: Publish
 // shows them to readers, and Commit writes them to disk first.
 type Writer struct {
-	log *Log
+	log    *Log
+	outbox *Outbox
 	// at is the latest staged change, and cleared the one before the latest Clear.
 	at      Cursor
 	cleared int64
 
 	unpublished map[int64]*Entry
 	unsaved     map[int64]*Entry
+	letters     []Letter
 	// urgent is set while an unsaved change is more than an append.
 	urgent       bool
 	clearUnsaved bool
@@ -73,7 +75,10 @@ func (s *Store) Writer(id string) (*Writer, json.RawMessage, error) {
 	if len(statuses) > 0 {
 		log.status = statuses[0]
 	}
-	w := &Writer{log: log, at: at, urgent: !closed, untouched: closed, unpublished: map[int64]*Entry{}, unsaved: map[int64]*Entry{}}
+	w := &Writer{
+		log: log, outbox: s.Outbox, at: at, urgent: !closed, untouched: closed,
+		unpublished: map[int64]*Entry{}, unsaved: map[int64]*Entry{},
+	}
 	if string(state) == "null" {
 		state = nil
 	}
@@ -240,6 +245,10 @@ func (w *Writer) commit(state json.RawMessage, closed bool, orForget *Entry) err
 		delete(w.unpublished, orForget.Born)
 	}
 	w.publish(saved)
+	if err == nil { // only now, so that whoever gets a letter can read what it reports
+		w.outbox.stored(w.letters)
+		w.letters = nil
+	}
 	return err
 }
 
@@ -263,6 +272,7 @@ func (w *Writer) save(state json.RawMessage, closed bool) (map[int64]*Entry, err
 				ON CONFLICT (id) DO UPDATE SET seq = ?6, open = ?7, rewrites = ?8, data = ?9, text = ?10`,
 				id, l.number, e.Kind, e.Num, e.Key, e.Seq, e.Open, e.Rewrites, string(e.Data), e.Text)
 		}
+		insertLetters(exec, w.letters)
 		exec("UPDATE sessions SET epoch = ?, head = ?, closed = ?, state = ? WHERE number = ?",
 			w.at.Epoch, w.at.Seq, closed, string(state), l.number)
 	})

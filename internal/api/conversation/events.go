@@ -142,6 +142,7 @@ type eventsInput struct {
 	Since       string   `query:"since" pattern:"^[0-9]{1,18}$" patternDescription:"a cursor" doc:"The id of the last event received."`
 	Epoch       string   `query:"epoch" doc:"The epoch that since counts in."`
 	Events      []string `query:"events" doc:"Send only these events, separated by commas."`
+	Only        string   `query:"only" enum:"summary" doc:"Send only summary_update and heartbeat, whatever else is asked."`
 	LastEventID string   `header:"Last-Event-ID" doc:"Stands in for since."`
 	Accept      string   `header:"Accept" doc:"Without it a plain stream has only message_update and status_change."`
 }
@@ -193,8 +194,11 @@ func (r routes) events() {
 	for _, t := range eventTypes {
 		frames = append(frames, wire.Frame{Name: t.name, Data: t.payload})
 	}
-	op.Responses = wire.StreamResponses(r.api, frames...)
+	op.Responses = wire.StreamResponses(r.api, append(frames, wire.Frame{Name: summaryUpdate, Data: Summary{}})...)
 	serve(r, op, func(ctx context.Context, s *session.Session, in *eventsInput) (*huma.StreamResponse, error) {
+		if in.Only != "" {
+			return r.streamSummary(ctx, s), nil
+		}
 		if in.Tail != 0 && !in.Delta {
 			return nil, huma.Error422UnprocessableEntity("validation failed",
 				&huma.ErrorDetail{Location: "query.tail", Value: in.Tail, Message: "tail needs delta=1"})

@@ -15,6 +15,7 @@ import (
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/shell"
 	"github.com/agentapi/agentapi/internal/store"
+	"github.com/agentapi/agentapi/internal/webhook"
 )
 
 // Deps is what the routes show.
@@ -30,6 +31,8 @@ type Deps struct {
 	Shells *shell.Set
 	// Prices is nil for the built-in ones.
 	Prices *cost.Prices
+	// Webhook also knows the instance's identity.
+	Webhook *webhook.Webhook
 }
 
 type routes struct {

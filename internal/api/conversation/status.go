@@ -39,16 +39,9 @@ type Status struct {
 }
 
 func (d Deps) renderStatus(s *session.Session, status session.Status) Status {
-	word := "stable"
-	if status.Busy {
-		word = "running"
-	}
 	parked := status.Lifecycle == session.Parked
-	if parked {
-		status.Lifecycle = session.Ready // for a client it is: a message starts the agent
-	}
 	return Status{
-		Status: word, Lifecycle: status.Lifecycle, AgentType: s.Spec().Agent, Transport: s.Spec().Transport,
+		Status: session.Activity(status.Busy), Lifecycle: status.Lifecycle.Shown(), AgentType: s.Spec().Agent, Transport: s.Spec().Transport,
 		SessionID: s.ID(), ServerID: d.ServerID, Turn: status.Turn, Version: d.Version,
 		SessionName: status.Title, AgentSessionID: status.AgentSessionID, Capabilities: status.Capabilities,
 		PendingRequests: status.PendingRequests, Settings: status.Settings, Usage: status.Usage,
@@ -117,6 +110,7 @@ func (r routes) status() {
 			status, head, err := s.Status()
 			return CurrentStatus{r.renderStatus(s, status), head.Epoch, s.LastActivity()}, err
 		})
+	r.summary()
 	reply(r, r.operation("GET /title", "getTitle", "Get a title for the conversation"), r.title)
 	reply(r, r.operation("GET /workspace", "getWorkspace", "Get the address of the Coder workspace"),
 		func(context.Context, *session.Session, *struct{}) (Workspace, error) {
@@ -164,16 +158,21 @@ func (r routes) title(_ context.Context, s *session.Session, _ *struct{}) (Title
 	if status.Busy {
 		title.Title = "Running"
 	}
-	line := []rune(strings.Join(strings.Fields(prompt[:min(len(prompt), 4<<10)]), " "))
-	if len(line) > titleLength {
-		line = append(line[:titleLength-1], '…')
-	}
-	if title.Task = string(line); title.Task == "" {
+	if title.Task = headline(prompt); title.Task == "" {
 		title.Title += " · AgentAPI"
 	} else {
 		title.Title += " · " + title.Task + " — AgentAPI"
 	}
 	return title, err
+}
+
+// headline is the start of a prompt, on one line.
+func headline(prompt string) string {
+	line := []rune(strings.Join(strings.Fields(prompt[:min(len(prompt), 4<<10)]), " "))
+	if len(line) > titleLength {
+		line = append(line[:titleLength-1], '…')
+	}
+	return string(line)
 }
 
 func latestPrompt(log *store.Log) (string, error) {

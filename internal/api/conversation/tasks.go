@@ -18,16 +18,12 @@ type Task struct {
 
 func renderTask(r store.Record) (*Task, error) {
 	task, err := session.Decode[session.Task](r)
+	return taskOf(r.Num, r.Key, task), err
+}
+
+func taskOf(id int64, key string, task session.Task) *Task {
 	task.Bookmark = ""
-	status := "failed"
-	switch task.Outcome {
-	case "":
-		status = "running"
-	case session.Completed, session.Limited:
-		status = string(task.Outcome)
-	default:
-	}
-	return &Task{ID: r.Num, TaskKey: r.Key, Status: status, Task: task}, err
+	return &Task{ID: id, TaskKey: key, Status: task.Outcome.Status(), Task: task}
 }
 
 // TaskProgress is how far the message with a task key has come.

@@ -79,7 +79,7 @@ func (r routes) listRuntimes(c call, _ none) (Runtimes, error) {
 		asking.Go(func() {
 			models, err := r.Models(c.Context(), runtime)
 			if err != nil {
-				slog.Debug("a runtime is not listed", "runtime", runtime, "error", err)
+				slog.Debug("a runtime is not listed; agentapi doctor says why", "runtime", runtime) // the error quotes its stderr
 				return
 			}
 			found[i] = &Runtime{runtime, []RuntimeModel{}}
