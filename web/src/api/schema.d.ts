@@ -496,6 +496,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the server's metrics in Prometheus's text format */
+        get: operations["getMetrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/queue": {
         parameters: {
             query?: never;
@@ -746,6 +763,23 @@ export interface paths {
         };
         /** Get a subagent's task and steps */
         get: operations["getSubagent"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the conversation at a glance */
+        get: operations["getSummary"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1476,6 +1510,41 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/webhook": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the webhook's settings */
+        get: operations["getWebhook"];
+        /** Change the webhook's settings */
+        put: operations["setWebhook"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/webhook/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send a test event once, and tell how it went */
+        post: operations["testWebhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/workspace": {
         parameters: {
             query?: never;
@@ -2019,6 +2088,24 @@ export interface components {
                 [key: string]: boolean;
             };
             version: string;
+        };
+        Instance: {
+            agent_type: string;
+            agentapi_version?: string;
+            cwd?: string;
+            hostname?: string;
+            id: string;
+            name?: string;
+            /** Format: int64 */
+            pid?: number;
+            /** Format: int64 */
+            port?: number;
+            /** @description New at every start of the server. */
+            server_id: string;
+            transport: string;
+            /** @description Where the server can be reached. */
+            url?: string;
+            workspace_url?: string;
         };
         ItemDelta: {
             /** Format: int64 */
@@ -2691,6 +2778,38 @@ export interface components {
             /** @description In the order of their start. */
             subagents: components["schemas"]["Subagent"][];
         };
+        Summary: {
+            agent_session_id?: string;
+            /**
+             * @description The most pressing reason why the agent needs a person.
+             * @enum {string}
+             */
+            attention: "login" | "request" | "dialog" | "limit" | "exited" | "none";
+            instance: components["schemas"]["Instance"];
+            /** @enum {string} */
+            lifecycle: "starting" | "ready" | "running" | "restarting" | "exited" | "failed";
+            limit_stop?: components["schemas"]["LimitStop"];
+            login_required?: components["schemas"]["LoginRequired"];
+            /** Format: int64 */
+            pending_requests: number;
+            /** Format: int64 */
+            queued_messages: number;
+            session_id: string;
+            session_name?: string;
+            /** @enum {string} */
+            status: "running" | "stable";
+            /** @description The latest. */
+            task?: components["schemas"]["Task"];
+            /**
+             * Format: int64
+             * @description How many the conversation has.
+             */
+            tasks: number;
+            terminal_prompt?: string;
+            /** @description The session's name, or else the start of the latest prompt. */
+            title: string;
+            usage?: components["schemas"]["Usage"];
+        };
         Task: {
             /** Format: date-time */
             ended_at?: string;
@@ -2898,6 +3017,54 @@ export interface components {
         };
         Version: {
             version: string;
+        };
+        WebhookChange: {
+            events?: string[];
+            /** Format: int64 */
+            heartbeat_seconds?: number;
+            instance_id?: string;
+            /**
+             * Format: int64
+             * @description 0 retries for 24 hours.
+             */
+            max_attempts?: number;
+            payload_template?: string;
+            public_url?: string;
+            secret?: string;
+            /** @description Ignored, so that a reply can be sent back as it is. */
+            secret_set?: boolean;
+            /** Format: int64 */
+            timeout_seconds?: number;
+            /** @description Empty turns the webhook off, and drops the events that wait. */
+            url: string;
+        };
+        WebhookConfig: {
+            /** @description Types, groups such as task.*, or *. */
+            events: string[];
+            /**
+             * Format: int64
+             * @description 0 sends no heartbeats.
+             */
+            heartbeat_seconds: number;
+            instance_id: string;
+            /**
+             * Format: int64
+             * @description 0 retries for 24 hours.
+             */
+            max_attempts: number;
+            payload_template: string;
+            public_url: string;
+            secret_set: boolean;
+            /** Format: int64 */
+            timeout_seconds: number;
+            /** @description Empty while the webhook is off. */
+            url: string;
+        };
+        WebhookTest: {
+            error?: string;
+            ok: boolean;
+            /** @description The receiver's answer, such as 204 No Content. */
+            status?: string;
         };
         Workspace: {
             /** @description Empty outside one. */
@@ -3113,6 +3280,8 @@ export interface operations {
                 epoch?: string;
                 /** @description Send only these events, separated by commas. */
                 events?: string[];
+                /** @description Send only summary_update and heartbeat, whatever else is asked. */
+                only?: "summary";
             };
             header?: {
                 /** @description Stands in for since. */
@@ -3179,6 +3348,10 @@ export interface operations {
                         data: components["schemas"]["Heartbeat"];
                         /** @enum {string} */
                         event: "heartbeat";
+                    } | {
+                        data: components["schemas"]["Summary"];
+                        /** @enum {string} */
+                        event: "summary_update";
                     };
                 };
             };
@@ -4098,6 +4271,35 @@ export interface operations {
             };
         };
     };
+    getMetrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     listQueue: {
         parameters: {
             query?: never;
@@ -4660,6 +4862,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SubagentSteps"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    getSummary: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Summary"];
                 };
             };
             /** @description Error */
@@ -6368,6 +6599,97 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Version"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    getWebhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookConfig"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    setWebhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WebhookChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookConfig"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    testWebhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookTest"];
                 };
             };
             /** @description Error */
