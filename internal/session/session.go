@@ -90,6 +90,8 @@ type state struct {
 	StartMode agent.Mode      `json:"start_mode,omitempty"`
 	Limit     *LimitStop      `json:"limit,omitempty"`
 	Children  []proc.Identity `json:"children,omitempty"`
+
+	Handoff handoffState `json:"handoff,omitzero"`
 }
 
 // Session is one conversation with one agent. Its methods are safe for concurrent use: commands

@@ -15,6 +15,11 @@ func (s *Session) Columns() int { return s.config.Columns }
 
 // Terminal is the terminal of the agent that runs now.
 func (s *Session) Terminal(ctx context.Context) (agent.Terminal, error) {
+	return s.terminal(ctx, func() error { return nil })
+}
+
+// terminal is Terminal with one more check, which the owner makes.
+func (s *Session) terminal(ctx context.Context, check func() error) (agent.Terminal, error) {
 	if !s.HasTerminal() {
 		return nil, refuse(ErrInvalid, "the agent has no terminal over the %s transport; start the server with --transport pty", s.config.Transport)
 	}
@@ -22,7 +27,7 @@ func (s *Session) Terminal(ctx context.Context) (agent.Terminal, error) {
 		if err := s.needAgent(); err != nil {
 			reply(nil, err)
 		} else if terminal, ok := s.run.conn.(agent.Terminal); ok {
-			reply(terminal, nil)
+			reply(terminal, check())
 		} else {
 			reply(nil, s.cannot("show a terminal"))
 		}
@@ -35,7 +40,7 @@ func (s *Session) Type(ctx context.Context, keys string) error {
 	if err := access.From(ctx).Need(access.Terminal, "type into the agent's terminal"); err != nil {
 		return err
 	}
-	terminal, err := s.Terminal(ctx)
+	terminal, err := s.terminal(ctx, s.admitKeys)
 	if err != nil {
 		return err
 	}

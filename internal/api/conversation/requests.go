@@ -41,4 +41,5 @@ func (r routes) requests() {
 		func(ctx context.Context, s *session.Session, in *respondInput) (session.Request, error) {
 			return s.Respond(ctx, in.ID, in.Body.Answer)
 		})
+	r.handoff()
 }
