@@ -143,9 +143,9 @@ func TestHandoffOfAParkedSessionWithScopedTokens(t *testing.T) {
 	}
 	sender, approver := holder("send"), holder("approve")
 	c.ask("echo hello")
-	lab.Eventually(t, "the agent to be parked", func() bool { return c.get("/status").fits(obj{"lifecycle": "parked"}) })
+	c.awaitStatus(obj{"parked": true})
 	offer := c.awaitOffer("message", "hello")
-	c.get("/status").is(obj{"lifecycle": "parked"})
+	c.get("/status").is(obj{"parked": true})
 	approver.call("POST /handoff/reply", replyTo(offer, "a", "approve")).problem(403)
 	sender.handBack(offer, "a", "approve").is("applied")
 

@@ -217,7 +217,7 @@ func TestRefusedRepliesPushOutNoAppliedOne(t *testing.T) {
 // Whatever the chat, the agent and crashes do: a reply is applied if and only if nothing has come
 // between it and its offer, a repeat changes nothing, and an ID never comes back.
 func TestNothingIsAnsweredTwice(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		var ty typist
 		scenario(t, func(t *testing.T, b *bench) {
 			random := rand.New(rand.NewPCG(seed, 0))

@@ -35,7 +35,7 @@ func TestAFieldGetsEnterOnlyOnceItShowsTheText(t *testing.T) {
 	show(2, "mine")
 	step(enter, true)
 	b.pass(time.Second)
-	agenttest.Equal(t, "the filled dialog counts as answered", b.asked.answered, true)
+	agenttest.Equal(t, "the filled dialog counts as answered", b.machine.asked.answered, true)
 }
 
 func TestTextIsNotTypedIntoAnotherDialog(t *testing.T) {
