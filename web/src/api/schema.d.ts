@@ -185,6 +185,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/handoff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get what the agent waits on, as plain text */
+        get: operations["getHandoff"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/handoff/reply": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Answer what the agent waits on, in plain text */
+        post: operations["replyToHandoff"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/health": {
         parameters: {
             query?: never;
@@ -2063,6 +2097,37 @@ export interface components {
             /** @description In its normal form, relative to the working directory. */
             relative: string;
         };
+        Handoff: {
+            /** @description Null unless the agent waits for a person. */
+            request: components["schemas"]["HandoffOffer"] | null;
+        };
+        HandoffOffer: {
+            agent_type: string;
+            /** @description The response, or the whole request or dialog and how to answer it. Plain text. */
+            content: string;
+            id: string;
+            /** @enum {string} */
+            kind: "message" | "terminal" | "request";
+            /** @description The user's latest message, up to 16,000 characters. */
+            question?: string;
+            server_id: string;
+            /** Format: int64 */
+            turn: number;
+        };
+        HandoffOutcome: {
+            /** @enum {string} */
+            outcome: "applied" | "superseded" | "invalid" | "uncertain";
+            /** @description Why it was not applied, in words for the person who replied. */
+            reason?: string;
+        };
+        HandoffReply: {
+            /** @description Up to 16,000 bytes. */
+            content: string;
+            /** @description Yours, for this reply. Repeating both ids gives the same outcome, and does nothing. */
+            id: string;
+            /** @description The id from GET /handoff. */
+            request_id: string;
+        };
         Health: {
             /** @enum {string} */
             status: "ok";
@@ -3516,6 +3581,68 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["FilePreview"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    getHandoff: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Handoff"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    replyToHandoff: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["HandoffReply"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HandoffOutcome"];
                 };
             };
             /** @description Error */
