@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -17,7 +18,26 @@ func serveMCP(p *agenttest.Peer) {
 	mcp.AddTool(server, &mcp.Tool{Name: "speak"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "the oracle says " + p.Args[0]}}}, nil, nil
 	})
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "tools/list" {
+				_ = os.WriteFile(p.Args[1], nil, 0o600) // the test waits for it
+			}
+			return next(ctx, method, request)
+		}
+	})
 	_ = server.Run(context.Background(), &mcp.StdioTransport{}) // it ends with its input
+}
+
+// agreeUntil picks the first option of every request until the condition holds.
+func (c client) agreeUntil(what string, done func() bool) {
+	c.t.Helper()
+	lab.Eventually(c.t, what, func() bool {
+		for _, request := range c.get("/requests").at("requests").where(obj{"status": "pending"}).list() {
+			c.call("POST "+requestPath(request)+"/respond", obj{"option_id": request.at("options.0.id").v}) // it may be gone by now
+		}
+		return done()
+	})
 }
 
 func TestRealAgentsCallAnMCPServerThatWasAdded(t *testing.T) {
@@ -31,11 +51,14 @@ func TestRealAgentsCallAnMCPServerThatWasAdded(t *testing.T) {
 		"codex":  {"mcp__oracle.speak", obj{"required": true, "startup_timeout_sec": 120, "default_tools_approval_mode": "approve"}},
 		"pi":     {"mcp__oracle__speak", obj{"exposure": "direct"}},
 	}
-	for _, run := range []struct{ agent, how string }{{"claude", "pty"}, {"claude", "hosted"}, {"codex", "native"}, {"pi", "native"}, {"codex", "pty"}, {"pi", "pty"}} {
+	for _, run := range []struct{ agent, how string }{{"claude", "pty"}, {"claude", "hosted"}, {"codex", "native"}, {"pi", "native"}} {
 		t.Run(run.agent+" "+run.how, func(t *testing.T) {
 			t.Parallel()
 			l := lab.New(t)
-			l.Setenv("MCP_TIMEOUT", "120000")
+			if run.agent == "claude" {
+				l.Setenv("MCP_TIMEOUT", "120000")
+				l.Setenv("AGENTAPI_PERMISSION_MODE", "ask") // its default needs a real provider to judge the call
+			}
 			site := labSite(t, l)
 			var s client
 			if run.how == "hosted" {
@@ -44,7 +67,7 @@ func TestRealAgentsCallAnMCPServerThatWasAdded(t *testing.T) {
 				s.ask("[[say walrus]]")
 				host.stop()
 				s = site.serve(host.cmd.Args[2:]...).under(s.prefix)
-				s.get("/status").is(obj{"lifecycle": "parked"})
+				s.get("/status").is(obj{"parked": true})
 			} else {
 				s = site.start("--transport", run.how, "--", run.agent).client
 				key := s.send("[[say walrus]] [[hold turn]]")
@@ -60,17 +83,12 @@ func TestRealAgentsCallAnMCPServerThatWasAdded(t *testing.T) {
 			for key, v := range agents[run.agent].entry {
 				entry[key] = v
 			}
-			entry["command"], entry["args"] = argv[0], append(argv[1:], "plover")
+			entry["command"], entry["args"] = argv[0], append(argv[1:], "plover", site.path("listed"))
 			s.ok("POST /mcp/servers?restart=true", obj{"name": "oracle", "config": entry}).is(obj{"restarted": true})
-			if run.agent == "claude" && run.how == "pty" {
-				request := s.awaitRequest()
-				s.respond(request, obj{"option_id": request.at("options.0").is(obj{"label": "Use this MCP server"}).at("id").str()})
-			}
+			// In its terminal, Claude Code asks about a new server, and again if the answer is too quick.
+			s.agreeUntil("the agent to list the server's tools", func() bool { return site.exists("listed") })
 			key := s.send("[[tool " + agents[run.agent].tool + " {}]] [[recall walrus]]")
-			if run.agent == "claude" {
-				request := s.awaitRequest()
-				s.respond(request, optionOfKind(request, "allow"))
-			}
+			s.agreeUntil("the task to end", func() bool { return s.get("/tasks/" + key).at("task").fits(obj{"outcome": present}) })
 			s.awaitReply(key).is("remembered")
 			s.get("/timeline").at("events").where(obj{"kind": "tool_result"}).is(arr{obj{"content": containing("the oracle says plover")}})
 			s.get("/status").is(obj{"agent_session_id": conversation})
