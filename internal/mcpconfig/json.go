@@ -73,9 +73,9 @@ func jsonMembers(text []byte, at span) (members []member) {
 func (JSON) rewrite(d *document, entries Servers) ([]byte, error) {
 	e := jsonEditor{splicer: splicer{text: d.text}, document: d, step: "  "}
 	if blank(d.text) {
-		e.splicer.text = []byte(d.lines("{}\n"))
+		e.text = []byte(d.lines("{}\n"))
 	}
-	text := e.splicer.text
+	text := e.text
 	root := jsonRoot(text)
 	if members := jsonMembers(text, root); len(members) > 0 {
 		e.step, e.oneLine = e.margin(members[0].start), !bytes.Contains(text[root.start:root.end], []byte("\n"))
