@@ -1,16 +1,19 @@
 import { X } from "lucide-react";
 import { useEffect, useRef } from "react";
+import { body } from "../api/http";
 import type { Session } from "../api/types";
-import { useNarrow } from "../lib/hooks";
+import { useLoad, useNarrow } from "../lib/hooks";
 import { type ExplorerTab, useLive } from "../state/live";
 import { useSubagents } from "../state/subagents";
 import { IconButton } from "../ui/Button";
 import { Modal } from "../ui/Modal";
 import { Tabs } from "../ui/Tabs";
 import { Files, Links, TaskIndex } from "./Indexes";
+import { MCPTab } from "./MCPTab";
 import { SessionTab } from "./SessionTab";
 import { Subagents } from "./Subagents";
 import { Timeline } from "./Timeline";
+import { WebhookTab } from "./WebhookTab";
 
 const tabs = [
   { id: "tasks", name: "Tasks", Content: TaskIndex },
@@ -19,13 +22,18 @@ const tabs = [
   { id: "files", name: "Files", Content: Files },
   { id: "subagents", name: "Subagents", Content: Subagents },
   { id: "session", name: "Session", Content: SessionTab },
+  { id: "mcp", name: "MCP", Content: MCPTab },
+  { id: "webhook", name: "Webhook", Content: WebhookTab },
 ] as const;
 
 export default function Explorer({ tab, session }: { tab: ExplorerTab; session: Session }) {
-  const { view } = useLive();
+  const { api, view } = useLive();
   const narrow = useNarrow();
   const panel = useRef<HTMLElement>(null);
-  const hasSubagents = !!useSubagents()?.length || tab === "subagents";
+  const offered: Partial<Record<ExplorerTab, boolean>> = {
+    subagents: !!useSubagents()?.length,
+    mcp: !!useLoad("", (signal) => body(api.GET("/info", { signal }))).data?.features.mcp,
+  };
   const { Content } = tabs.find(({ id }) => id === tab)!;
   const close = () => {
     view.patch({ explorer: undefined });
@@ -45,7 +53,7 @@ export default function Explorer({ tab, session }: { tab: ExplorerTab; session: 
       </div>
       <Tabs
         label="Explorer"
-        tabs={tabs.filter(({ id }) => id !== "subagents" || hasSubagents)}
+        tabs={tabs.filter(({ id }) => id === tab || offered[id] !== false)}
         value={tab}
         onChange={(explorer) => view.patch({ explorer })}
       >

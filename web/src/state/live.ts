@@ -6,7 +6,7 @@ import { Store, usePart } from "../lib/store";
 import { readCache, windowTasks, writeCache } from "./cache";
 import { blank, type Conversation, wholeTurns, withEvents, withPage } from "./conversation";
 
-export type ExplorerTab = "tasks" | "timeline" | "links" | "files" | "subagents" | "session";
+export type ExplorerTab = "tasks" | "timeline" | "links" | "files" | "subagents" | "session" | "mcp" | "webhook";
 
 export interface OpenFile {
   path: string;
