@@ -22,6 +22,8 @@ type site struct {
 	dir   string
 	env   []string
 	stdin io.Reader
+	// binary, if set, runs in place of the checkout's.
+	binary string
 }
 
 // anyPort keeps every test off the default port.
@@ -94,7 +96,10 @@ type process struct {
 // spawn starts agentapi. If it still runs when the test ends, it must obey SIGTERM.
 func (s site) spawn(args ...string) *process {
 	s.t.Helper()
-	p := &process{site: s, cmd: exec.Command(lab.Binary(s.t), args...), logs: s.t.TempDir(), ended: make(chan struct{})}
+	if s.binary == "" {
+		s.binary = lab.Binary(s.t)
+	}
+	p := &process{site: s, cmd: exec.Command(s.binary, args...), logs: s.t.TempDir(), ended: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdin = s.dir, s.env, s.stdin
 	for name, stream := range map[string]*io.Writer{"stdout": &p.cmd.Stdout, "stderr": &p.cmd.Stderr} {
 		file, err := os.Create(filepath.Join(p.logs, name))

@@ -54,7 +54,7 @@ func snapshotJSON(t *testing.T, name string) value {
 // isWholeProduct requires a turn of the real Claude Code, and the chat with its files.
 func isWholeProduct(t *testing.T, binary string) {
 	l := lab.New(t)
-	s := installed{labSite(t, l), binary}.serve("--state-db", filepath.Join(l.Home, "state.db"), "--", "claude")
+	s := labSite(t, l).running(binary).serve("--state-db", filepath.Join(l.Home, "state.db"), "--", "claude")
 	s.ask("[[say It is installed.]]").is("It is installed.")
 
 	page := s.call("GET /chat/", nil).hasStatus(200).str()
@@ -107,14 +107,14 @@ func TestReleasePackage(t *testing.T) {
 		file := filepath.Join(root, "usr", name)
 		expect(t, name, arr{readFile(t, file), modeOf(t, file)}, arr{containing(text), 0o644})
 	}
-	s := installed{newSite(t), filepath.Join(root, "usr/bin/agentapi")}
+	s := newSite(t).running(filepath.Join(root, "usr/bin/agentapi"))
 	expect(t, "the version", s.version(), version)
 	isWholeProduct(t, s.binary)
 }
 
 func TestReleaseGoInstall(t *testing.T) {
 	needRelease(t)
-	installed{newSite(t), *goInstalled}.refusal("update").is(containing("this build has no release source"))
+	newSite(t).running(*goInstalled).refusal("update").is(containing("this build has no release source"))
 	isWholeProduct(t, *goInstalled)
 }
 

@@ -43,10 +43,10 @@ func (files release) page(version string) *http.ServeMux {
 }
 
 // from points updates at a releases page.
-func (s installed) from(page http.Handler) installed {
+func (s site) from(page http.Handler) site {
 	srv := httptest.NewServer(page)
 	s.t.Cleanup(srv.Close)
-	s.site = s.with("AGENTAPI_RELEASE_URL=" + srv.URL + "/releases")
+	s = s.with("AGENTAPI_RELEASE_URL=" + srv.URL + "/releases")
 	return s
 }
 
@@ -73,7 +73,7 @@ func TestUpdateReplacesTheBinary(t *testing.T) {
 
 func TestUpdateNeedsForceUnlessNewer(t *testing.T) {
 	t.Parallel()
-	current := installed{newSite(t), lab.Binary(t)}.version()
+	current := newSite(t).running(lab.Binary(t)).version()
 	for latest, verdict := range map[string]string{current: "is up to date", "0.99.0": "is newer than the latest release, 0.99.0"} {
 		s := newSite(t).install(lab.Binary(t)).from(releaseOf(binaryOf(latest)).page(latest))
 		before := s.files()
@@ -127,7 +127,7 @@ func TestUpdateLeavesAPackageAlone(t *testing.T) {
 	s := newSite(t).install(lab.Binary(t)).from(releaseOf(binaryOf("10.0.0")).page("10.0.0"))
 	before := s.files()
 	must(t, os.Symlink("/usr/bin/true", s.path("rpm"))) // it owns every file
-	s.site = s.with("PATH=" + s.dir)
+	s = s.with("PATH=" + s.dir)
 	s.refusal("update", "--force").is(containing("belongs to a package of rpm"))
 	expect(t, "the check and the files", arr{s.output("update", "--check"), s.files()}, arr{containing("is available"), before})
 }

@@ -85,7 +85,12 @@ test("the webhook is set up and tried in the explorer", async ({ chat, lab, page
     await expect(chat.explorer).toContainText("Saved.");
     expect((await server.call("GET /webhook")).events.toSorted()).toEqual(["limit.*", "task.completed"]);
     await server.run(["hello"]);
-    await expect.poll(() => received).toEqual([["webhook.test", true], ["task.completed", true]]);
+    await expect
+      .poll(() => received)
+      .toEqual([
+        ["webhook.test", true],
+        ["task.completed", true],
+      ]);
   } finally {
     receiver.close();
     receiver.closeAllConnections();

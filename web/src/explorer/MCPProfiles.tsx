@@ -18,7 +18,8 @@ export function MCPProfiles({ servers, change }: { servers: Servers; change: Cha
   const { data, error } = useLoad(String(changes), (signal) => body(api.GET("/mcp/profiles", { signal })));
   const profiles = data?.profiles ?? {};
   const reloading = (work: Promise<unknown>) => work.finally(() => setChanges((count) => count + 1));
-  const put = (name: string, servers: Servers) => reloading(api.PUT("/mcp/profiles/{name}", { params: { path: { name } }, body: { servers } }));
+  const put = (name: string, servers: Servers) =>
+    reloading(api.PUT("/mcp/profiles/{name}", { params: { path: { name } }, body: { servers } }));
 
   const save = () =>
     ask({

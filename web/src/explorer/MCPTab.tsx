@@ -54,7 +54,13 @@ export function MCPTab() {
           )}
           <label>
             Configuration, as JSON
-            <textarea name="config" className="mono" rows={8} spellCheck={false} defaultValue={asJSON(name ? data?.servers[name] : example)} />
+            <textarea
+              name="config"
+              className="mono"
+              rows={8}
+              spellCheck={false}
+              defaultValue={asJSON(name ? data?.servers[name] : example)}
+            />
           </label>
           <RestartChoice />
         </>

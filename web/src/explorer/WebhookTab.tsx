@@ -64,7 +64,10 @@ function WebhookForm({ first }: { first: Webhook }) {
     );
   };
   // A choice that was made elsewhere, such as a single type, gets a box of its own, so that saving keeps it.
-  const choices = Object.entries({ ...Object.fromEntries(first.events.map((name) => [name, name === "*" ? "Everything" : name])), ...groups });
+  const choices = Object.entries({
+    ...Object.fromEntries(first.events.map((name) => [name, name === "*" ? "Everything" : name])),
+    ...groups,
+  });
   return (
     <form
       className="form scroller"
@@ -87,7 +90,13 @@ function WebhookForm({ first }: { first: Webhook }) {
           </label>
         ))}
       </fieldset>
-      <Field label="Signing secret" name="secret" type="password" autoComplete="new-password" placeholder={hook.secret_set ? "Set; type to replace it" : "None"} />
+      <Field
+        label="Signing secret"
+        name="secret"
+        type="password"
+        autoComplete="new-password"
+        placeholder={hook.secret_set ? "Set; type to replace it" : "None"}
+      />
       {hook.secret_set && (
         <label className="check">
           <input type="checkbox" name="unsign" /> Stop signing
@@ -95,7 +104,13 @@ function WebhookForm({ first }: { first: Webhook }) {
       )}
       <Field label="Instance ID" name="instance_id" defaultValue={hook.instance_id} />
       <Field label="Public URL" name="public_url" type="url" defaultValue={hook.public_url} />
-      <Field label="Seconds between heartbeats (0 for none)" name="heartbeat_seconds" type="number" required defaultValue={hook.heartbeat_seconds} />
+      <Field
+        label="Seconds between heartbeats (0 for none)"
+        name="heartbeat_seconds"
+        type="number"
+        required
+        defaultValue={hook.heartbeat_seconds}
+      />
       <details>
         <summary>Delivery and payload</summary>
         <div className="form">
