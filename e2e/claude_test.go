@@ -200,7 +200,8 @@ func TestClaudeWaitsForALogin(t *testing.T) {
 	l := lab.New(t)
 	l.Unsetenv("ANTHROPIC_API_KEY")
 	site := labSite(t, l)
-	s := site.serve("--", "claude")
+	r := newReceiver(t)
+	s := site.serve(r.flags("login.*", "--", "claude")...)
 	s.awaitStatus(obj{"login_required": present}).at("login_required").is(obj{"agent": "Claude Code", "command": "claude auth login", "message": present})
 	key := s.dispatch("queue", "[[say in]]").is(obj{"queued": true}).at("task_key").str()
 	s.ok("POST /login/retry", nil).is(isOK)
@@ -208,4 +209,6 @@ func TestClaudeWaitsForALogin(t *testing.T) {
 	site.write("../.claude/settings.json", `{"env":{"ANTHROPIC_API_KEY":"scripted"}}`)
 	s.awaitReply(key).is("in")
 	s.get("/status").is(obj{"login_required": absent})
+	login := r.await("login.completed", obj{"command": "claude auth login"})
+	r.all().is(arr{obj{"type": "login.required", "body": obj{"data": login}}, obj{"type": "login.completed"}})
 }

@@ -170,6 +170,8 @@ func TestSubagentsShowTheirStepsAndCosts(t *testing.T) {
 			l := historyLab(t)
 			a.runAlone(t, l, l.Dir, "[[say before]]")
 			s := a.start(t, l, l.Dir)
+			r := newReceiver(t)
+			s.ok("PUT /webhook", obj{"url": r.url, "secret": hookSecret, "events": arr{"task.*"}})
 			original := s.get("/sessions").at("sessions.0.id").str()
 			s.resume(original, false)
 			s.get("/subagents").at("subagents").is(arr{})
@@ -204,6 +206,8 @@ func TestSubagentsShowTheirStepsAndCosts(t *testing.T) {
 				obj{"kind": "tool_call"}, obj{"kind": "tool_result"}, obj{"id": last + 4, "content": "found"},
 			})
 			s.get("/tasks/" + key + "/cost").is(obj{"cost": costOf(answered(l)[before:])}).at("calls").where(obj{"subagent_id": id}).is(arr{present, present})
+			r.await("task.completed", obj{"task_key": key}).at("cost").is(costOf(answered(l)[before:]))
+			r.all().is(arr{taskEvent("task.started", key), taskEvent("task.completed", key)}) // and nothing of the resumed history
 
 			s.resume(original, true)
 			s.ask("[[say copy]]")

@@ -21,9 +21,11 @@ var standIns = map[string]func(*agenttest.Peer){
 		}
 		p.Hang()
 	},
-	"repl":   repl,
-	"mcp":    serveMCP,
-	"broken": func(p *agenttest.Peer) { p.Exit(3, "no licence was found") },
+	"repl":    repl,
+	"asker":   asker,
+	"quitter": quitter,
+	"mcp":     serveMCP,
+	"broken":  func(p *agenttest.Peer) { p.Exit(3, "no licence was found") },
 }
 
 func TestMain(m *testing.M) {

@@ -6,12 +6,6 @@ import (
 	"sync"
 )
 
-// Past either bound the outbox drops its oldest letters.
-const (
-	MaxLetters     = 50_000
-	MaxLetterBytes = 64 << 20
-)
-
 // Letter is an event on its way out of the server.
 type Letter struct {
 	// ID gives the order, which is one for all sessions. It is never used again.
@@ -28,13 +22,17 @@ type Backlog struct{ Letters, Bytes, Overflowed int64 }
 type Outbox struct {
 	db    *database
 	added chan struct{}
+	// Past either bound the oldest letters are dropped.
+	maxLetters, maxBytes int64
 
 	// backlog changes only while the database is held too.
 	mu      sync.Mutex
 	backlog Backlog
 }
 
-func newOutbox(db *database) *Outbox { return &Outbox{db: db, added: make(chan struct{}, 1)} }
+func newOutbox(db *database) *Outbox {
+	return &Outbox{db: db, added: make(chan struct{}, 1), maxLetters: 50_000, maxBytes: 64 << 20}
+}
 
 func (o *Outbox) load() error {
 	return o.db.row("SELECT count(*), coalesce(sum(octet_length(body)), 0) FROM outbox", nil, &o.backlog.Letters, &o.backlog.Bytes)
@@ -91,7 +89,7 @@ func (o *Outbox) count(change Backlog) {
 
 func (o *Outbox) trim() error {
 	left := o.Backlog()
-	fits := func() bool { return left.Letters <= MaxLetters && left.Bytes <= MaxLetterBytes }
+	fits := func() bool { return left.Letters <= o.maxLetters && left.Bytes <= o.maxBytes }
 	if fits() {
 		return nil
 	}

@@ -3,11 +3,21 @@ package webhook
 import (
 	"context"
 	"encoding/json"
+	"time"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/session"
+)
+
+// An agent may write its log a moment after it has ended its turn.
+const (
+	logPatience = time.Second
+	logRecheck  = 50 * time.Millisecond
 )
 
 // withFullCost gives the end of a task the cost in the agent's own log, which also has its
 // subagents' calls. A session cannot wait for that log, so the stored event has only the calls that
-// the agent reported, and those stand if the log is behind or the task is gone.
+// the agent reported, and those stand if the log stays behind or the task is gone.
 func (w *Webhook) withFullCost(ctx context.Context, e event) event {
 	if e.Type != taskCompleted && e.Type != taskFailed {
 		return e
@@ -17,14 +27,36 @@ func (w *Webhook) withFullCost(ctx context.Context, e event) event {
 	if err != nil || s.Archive() == nil || json.Unmarshal(e.Data, &data) != nil {
 		return e
 	}
-	progress, err := s.Find(data.TaskKey)
-	if err != nil || progress.Task == nil {
-		return e
+	for {
+		calls := loggedCalls(ctx, s, data.TaskKey)
+		if data.Cost == nil || ownCalls(calls) >= data.Cost.Calls {
+			if len(calls) > 0 {
+				data.Cost = new(w.prices.Total(calls).Sum)
+				e.Data = encode(data)
+			}
+			return e
+		}
+		if time.Since(e.CreatedAt).Abs() > logPatience {
+			return e
+		}
+		time.Sleep(logRecheck)
 	}
-	calls, err := s.TaskCalls(ctx, progress.Task.Num)
-	if err == nil && len(calls) > 0 && (data.Cost == nil || len(calls) >= data.Cost.Calls) {
-		data.Cost = new(w.prices.Total(calls).Sum)
-		e.Data = encode(data)
+}
+
+func loggedCalls(ctx context.Context, s *session.Session, key string) []agent.Call {
+	progress, _ := s.Find(key)
+	if progress.Task == nil {
+		return nil
 	}
-	return e
+	calls, _ := s.TaskCalls(ctx, progress.Task.Num)
+	return calls
+}
+
+func ownCalls(calls []agent.Call) (n int) {
+	for _, call := range calls {
+		if call.SubagentID == "" {
+			n++
+		}
+	}
+	return n
 }
