@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,13 +44,16 @@ func parseTemplate(text string) (*template, error) {
 	if _, err := t.run(sample, true); err != nil {
 		return nil, err
 	}
+	// It may be meant only for some types, but one that works for none is a mistake.
+	var failure error
 	for _, sample.Type = range types {
-		// It may be meant only for some types, or need their data. But one that never works is a mistake.
-		if _, err = t.render(sample); err == nil {
-			break
+		if body, err := t.render(sample); err != nil {
+			failure = err
+		} else if len(bytes.TrimSpace(body)) > 0 {
+			return t, nil
 		}
 	}
-	return t, err
+	return t, failure
 }
 
 // beginsAsJSON looks at the first text on each path, so that no branch can leave values unescaped.
@@ -71,7 +75,7 @@ func beginsAsJSON(list *parse.ListNode) bool {
 
 func (t *template) render(e event) ([]byte, error) {
 	body, err := t.run(e, false)
-	if err == nil && t.isJSON && !json.Valid(body) {
+	if err == nil && t.isJSON && len(bytes.TrimSpace(body)) > 0 && !json.Valid(body) {
 		err = errors.New("it begins as JSON, but what it makes is not valid JSON")
 	}
 	return body, err
