@@ -82,7 +82,7 @@ func (s *sender) step(ctx context.Context, config *settings) (pause time.Duratio
 	case config != s.settings.Load():
 		return 0, false // the letter may be one that only the newer settings want
 	case !config.wanted[letter.Type]:
-		s.discarded.Add(1)
+		s.unwanted(1)
 		s.settle(letter.ID)
 		return 0, false
 	}

@@ -51,12 +51,12 @@ type Webhook struct {
 
 	delivered, failedAttempts, givenUp, discarded atomic.Int64
 
+	stopBeat chan struct{}
+	beating  sync.WaitGroup
 	// stopping asks the sender to finish, and abort makes it.
 	stopping chan struct{}
 	abort    context.CancelFunc
-	beating  sync.WaitGroup
 	sending  sync.WaitGroup
-	stopBeat chan struct{}
 }
 
 // Open sets up the webhook of a manager that has no sessions yet, from the flags and from what
@@ -109,6 +109,10 @@ func (w *Webhook) use(s *settings) {
 	}
 	// What this misses, the sender drops when it comes to it.
 	n, _ := w.outbox.Discard(slices.DeleteFunc(slices.Clone(types), func(name string) bool { return s.wanted[name] })...)
+	w.unwanted(n)
+}
+
+func (w *Webhook) unwanted(n int64) {
 	if w.discarded.Add(n); n > 0 {
 		slog.Info("webhook events that are no longer wanted were dropped", "events", n)
 	}
