@@ -61,8 +61,10 @@ func (s *Session) wipe() error {
 	for len(s.requests) > 0 {
 		s.closeRequest(s.requests[0], Expired, false)
 	}
-	if task := s.lastTask; task != nil && task.Open {
-		s.cutShort(task, Cancelled, "The conversation was cleared.")
+	for _, task := range []*held[Task]{s.latestTask, s.lastTask} { // either may wait for its snapshot
+		if task != nil && task.Open {
+			s.cutShort(task, Cancelled, "The conversation was cleared.")
+		}
 	}
 	s.w.Clear()
 	s.turn, s.lastTask, s.latestTask, s.requests, s.order = nil, nil, noTask, nil, nil
