@@ -78,13 +78,13 @@ func (s *Session) occupy(work func(context.Context) error, then func(error)) {
 	})
 }
 
-// Changes is what the task with a key did to the directory.
-func (s *Session) Changes(ctx context.Context, key string) (workspace.Changes, error) {
+// Changes is what the task with a key did to the directory. The diff leaves out the text of the secrets.
+func (s *Session) Changes(ctx context.Context, key string, secrets workspace.Secrets) (workspace.Changes, error) {
 	task, err := s.checkpointedTask(key)
 	if err != nil {
 		return workspace.Changes{}, err
 	}
-	changes, err := s.checkpoints.Changes(ctx, task)
+	changes, err := s.checkpoints.Changes(ctx, task, secrets...)
 	return changes, checkpointError(err)
 }
 

@@ -51,13 +51,3 @@ func (s *Session) ReloadMCP(ctx context.Context) error {
 		}
 	})
 }
-
-// ChangesWithout is Changes with the text of some files left out of the diff.
-func (s *Session) ChangesWithout(ctx context.Context, key string, secrets workspace.Secrets) (workspace.Changes, error) {
-	task, err := s.checkpointedTask(key)
-	if err != nil {
-		return workspace.Changes{}, err
-	}
-	changes, err := s.checkpoints.Changes(ctx, task, secrets...)
-	return changes, checkpointError(err)
-}
