@@ -43,8 +43,9 @@ type Deps struct {
 
 // New builds the routes. They cost time and memory, so those that many servers never need wait for their first call.
 func New(deps Deps) *API {
-	root := func(routes huma.API) {
-		conversation.Register(routes, deps.Deps)
+	basics := func(routes huma.API) { conversation.RegisterBasics(routes, deps.Deps) }
+	rest := func(routes huma.API) {
+		conversation.RegisterRest(routes, deps.Deps)
 		server.RegisterAuth(routes)
 	}
 	v1 := func(routes huma.API) {
@@ -57,9 +58,11 @@ func New(deps Deps) *API {
 		conversation.RegisterWebhook(routes, deps.Webhook)
 		registerMetrics(routes, deps.Metrics)
 	}
-	a := &API{version: deps.Version, parts: []func(huma.API){root, v1, operations}}
-	mux, _ := a.build(root)
-	a.Handler = router{sessions: deps.Sessions, trail: deps.Trail, root: mux, v1: a.lazily(v1), operations: a.lazily(operations)}
+	a := &API{version: deps.Version, parts: []func(huma.API){basics, rest, v1, operations}}
+	mux := http.NewServeMux()
+	a.build(mux, basics)
+	later := func(part func(huma.API)) func() { return sync.OnceFunc(func() { a.build(mux, part) }) }
+	a.Handler = router{sessions: deps.Sessions, trail: deps.Trail, mux: mux, addRest: later(rest), addV1: later(v1), addOperations: later(operations)}
 	for pattern, handler := range map[string]http.Handler{"GET /{$}": deps.Home, "GET /chat": deps.Chat, "GET /chat/": deps.Chat} {
 		if handler != nil {
 			mux.Handle(pattern, handler)
@@ -78,30 +81,22 @@ func New(deps Deps) *API {
 	return a
 }
 
-func (a *API) lazily(part func(huma.API)) func() *http.ServeMux {
-	return sync.OnceValue(func() *http.ServeMux {
-		mux, _ := a.build(part)
-		return mux
-	})
-}
-
-func (a *API) build(parts ...func(huma.API)) (*http.ServeMux, *huma.OpenAPI) {
+func (a *API) build(mux *http.ServeMux, parts ...func(huma.API)) *huma.OpenAPI {
 	config := huma.DefaultConfig("agentapi", a.version)
 	config.Info.Description = description
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
 	config.Transformers = []huma.Transformer{withoutEcho}
-	mux := http.NewServeMux()
 	routes := humago.New(mux, config)
 	for _, register := range parts {
 		register(routes)
 	}
-	return mux, routes.OpenAPI()
+	return routes.OpenAPI()
 }
 
 // OpenAPI makes the document. Few servers are ever asked for it, so it is not kept.
 func (a *API) OpenAPI() ([]byte, error) {
-	_, document := a.build(a.parts...)
+	document := a.build(http.NewServeMux(), a.parts...)
 	describeScopes(document)
 	spec, err := json.MarshalIndent(document, "", "  ")
 	return append(spec, '\n'), err

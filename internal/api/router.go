@@ -17,10 +17,11 @@ import (
 
 // router serves /s/{id}/path as /path of that session, and lets each caller use only the routes that they may.
 type router struct {
-	root           *http.ServeMux
-	v1, operations func() *http.ServeMux
-	sessions       *session.Manager
-	trail          *access.Trail
+	mux *http.ServeMux
+	// Each of these adds some routes to the mux, once.
+	addRest, addV1, addOperations func()
+	sessions                      *session.Manager
+	trail                         *access.Trail
 }
 
 func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -43,13 +44,17 @@ func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // route serves a request whose conversation routes are those of the session with this id.
 func (ro router) route(w http.ResponseWriter, r *http.Request, id string) {
-	mux := ro.root
+	mux, add := ro.mux, ro.addRest
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
-		mux, id = ro.v1(), ""
+		add, id = ro.addV1, ""
 	} else if r.URL.Path == "/metrics" || strings.HasPrefix(r.URL.Path, "/webhook") {
-		mux, id = ro.operations(), "" // they are the server's, even under /s/{id}
+		add, id = ro.addOperations, "" // they are the server's, even under /s/{id}
 	}
 	_, route := mux.Handler(r)
+	if route == "" {
+		add()
+		_, route = mux.Handler(r)
+	}
 	if route == "" {
 		mux.ServeHTTP(&unrouted{ResponseWriter: w, request: r}, r)
 		return

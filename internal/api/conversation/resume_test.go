@@ -78,7 +78,9 @@ func serveInMemory(t fataler) (*puppet, *session.Manager, *session.Session, http
 	check(t, err)
 	config := huma.DefaultConfig("test", "0")
 	config.CreateHooks = nil
-	Register(humago.New(mux, config), Deps{Sessions: sessions})
+	api := humago.New(mux, config)
+	RegisterBasics(api, Deps{Sessions: sessions})
+	RegisterRest(api, Deps{Sessions: sessions})
 	return p, sessions, s, mux
 }
 

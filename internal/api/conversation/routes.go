@@ -41,12 +41,17 @@ type routes struct {
 	tag string
 }
 
-// Register adds the routes to an API.
-func Register(api huma.API, deps Deps) {
+// RegisterBasics adds the routes that every client uses to an API.
+func RegisterBasics(api huma.API, deps Deps) {
 	routes{deps, api, "Conversation"}.messages()
+	routes{deps, api, "Conversation"}.events()
+	routes{deps, api, "Status"}.status()
+}
+
+// RegisterRest adds the others.
+func RegisterRest(api huma.API, deps Deps) {
 	routes{deps, api, "Conversation"}.details()
 	routes{deps, api, "Conversation"}.tasks()
-	routes{deps, api, "Conversation"}.events()
 	routes{deps, api, "Conversation"}.transcript()
 	routes{deps, api, "Queue"}.queue()
 	routes{deps, api, "Requests"}.requests()
@@ -57,7 +62,6 @@ func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Checkpoints"}.checkpoints()
 	routes{deps, api, "History"}.history()
 	routes{deps, api, "Terminal"}.terminal()
-	routes{deps, api, "Status"}.status()
 }
 
 type sessionKey struct{}
