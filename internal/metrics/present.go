@@ -32,11 +32,15 @@ func (m *Metrics) present() *vm.Set {
 	for _, reason := range []session.Attention{session.AttendLogin, session.AttendRequest, session.AttendLimit, session.AttendExited} {
 		gauge(0, "sessions_needing_attention", "reason", string(reason))
 	}
+	gauge(0, "sessions_unsaved")
 	var queued, pending int
 	all, _ := m.sessions.Summaries()
 	for _, s := range all {
 		queued, pending = queued+s.Queued, pending+s.Status.PendingRequests
 		gauge(1, "sessions", "lifecycle", string(s.Status.Lifecycle))
+		if s.Unsaved {
+			gauge(1, "sessions_unsaved")
+		}
 		if reason := s.Attention(); reason != "" {
 			gauge(1, "sessions_needing_attention", "reason", string(reason))
 		}

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -78,13 +79,23 @@ func (s *Session) change(ctx context.Context, command func() error) error {
 func (s *Session) saveSoon() { s.stateDirty = true }
 
 func (s *Session) commit() {
+	s.stateDirty = false
+	s.committed(s.w.Commit(encode(s.state)))
+}
+
+// committed takes note of how a commit went, and after a failure tries until one works.
+func (s *Session) committed(err error) {
 	failing := s.saveErr != nil
-	s.saveErr, s.stateDirty = s.w.Commit(encode(s.state)), false
-	if s.summarise(); s.saveErr == nil {
+	s.saveErr = err
+	if s.summarise(); err == nil {
+		if failing {
+			slog.Info("the store can be written again", "session", s.id)
+		}
 		s.saveTimer.stop()
 		return
 	}
 	if !failing {
+		slog.Error("the store cannot be written, so new work waits", "session", s.id, "error", err)
 		s.notify(agent.LevelError, fmt.Sprintf("The store cannot be written, so new work waits until it can: %v", s.saveErr))
 		s.w.Publish()
 	}

@@ -219,6 +219,16 @@ func (m *Manager) Delete(ctx context.Context, s *Session) (keptRef string, err e
 		if s.working() || len(s.queue) > 0 {
 			return refuse(ErrConflict, "the session is working: cancel its tasks first")
 		}
+		// On a full disk it would lose its staged events, and could be neither removed nor reopened.
+		// The status is recorded anew since a commit that changes nothing does not try the disk.
+		if s.saveErr == nil {
+			s.status = Status{}
+			s.recordStatus()
+			s.commit()
+		}
+		if s.saveErr != nil {
+			return storageError(s.saveErr)
+		}
 		s.shutDown()
 		return nil
 	})

@@ -26,6 +26,8 @@ type farm struct {
 	capacity int
 	mode     agent.Mode
 	benches  []*bench
+	// heard is what an observer was told.
+	heard []any
 }
 
 func newFarm(t tester, dir string, capacity int) *farm {
@@ -56,7 +58,7 @@ func (f *farm) load() {
 			return Config{Spec: spec, Driver: f.benches[i].fake, Mode: f.mode}, nil
 		},
 	}))
-	f.must(f.Load(nil))
+	f.must(f.Load(func(*Manager) ([]Observer, error) { return []Observer{f.hear}, nil }))
 	for _, b := range f.benches {
 		b.Session, err = f.Get(b.ID())
 		f.must(err)

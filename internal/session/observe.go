@@ -53,7 +53,8 @@ type RequestChanged struct {
 	Request Request
 }
 
-// MessageFinished is a message of the user's, or one that the agent has ended.
+// MessageFinished is a message of the user's, or one that the agent has ended or the user's has
+// followed. The agent's comes again if it grows after that.
 type MessageFinished struct {
 	ID int64
 	Message
@@ -138,8 +139,10 @@ func (s *Session) tellStatus(status Status) {
 			s.tell(LimitChanged{Stop: *status.Limit})
 		}
 	}
-	// A session that closes reads as busy, though no work begins.
-	if was.known && was.busy != status.Busy && !s.closing {
+	switch {
+	case s.closing && status.Busy:
+		s.told.busy = was.busy // a session that closes reads as busy, though no work begins
+	case was.known && was.busy != status.Busy:
 		s.tell(BusyChanged{status.Busy})
 	}
 }

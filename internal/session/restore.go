@@ -110,7 +110,7 @@ func (s *Session) restore(saved json.RawMessage) error {
 	return errors.Join(
 		err,
 		unfinished(s, store.KindItem, s.finishItem),
-		unfinished(s, store.KindMessage, s.finishMessage),
+		unfinished(s, store.KindMessage, func(m *held[Message]) { s.finishReply(&reply{message: m}) }),
 		unfinished(s, store.KindRequest, func(r *held[Request]) { s.closeRequest(&openRequest{held: r}, Expired, false) }),
 		unfinished(s, store.KindTask, s.closeUnfinished),
 		s.restoreQueue(),

@@ -156,6 +156,7 @@ func (s *Session) accept(text, key string, value receipt) (*held[receipt], error
 	}, encode(s.state))
 	if err != nil {
 		s.state.Prompted = prompted
+		s.committed(err) // an idle session has no other write to show it
 		return nil, storageError(err)
 	}
 	return &held[receipt]{entry, value}, nil

@@ -42,6 +42,8 @@ type Summary struct {
 	// Tools are those that the agent last listed, at ToolsAt.
 	Tools   []string
 	ToolsAt time.Time
+	// Unsaved is set while the store refuses the session's changes.
+	Unsaved bool
 
 	// uses is the agent's stored conversation that the session has, or is still to be forked from.
 	uses     string
@@ -110,6 +112,7 @@ func (s *Session) summarise() {
 		ID: s.id, Spec: s.config.Spec, Details: s.state.Details, Status: s.status, Preferences: s.preferences(),
 		Queued: len(s.queue), LastTask: s.latestTask.value, LastTaskKey: s.latestTask.Key,
 		LastTaskID: s.latestTask.Num, Tasks: s.tasks, Tools: s.state.Tools, ToolsAt: s.state.ToolsAt,
+		Unsaved: s.saveErr != nil,
 	}
 	summary.LastTask.Steered = slices.Clone(summary.LastTask.Steered)
 	if s.state.Fork != nil {

@@ -55,10 +55,15 @@ type openItem struct {
 type reply struct {
 	message *held[Message]
 	parts   []*store.Entry
+	// told is the text that the observers last heard.
+	told string
 }
 
 // addPrompt adds a message of the user's, and returns its ID.
 func (s *Session) addPrompt(key, text string, taskID int64, attachments ...Attachment) int64 {
+	for _, r := range s.replies {
+		s.tellReply(r) // so that messages are told in order
+	}
 	at := s.now()
 	id := add(s.w, store.Record{Kind: store.KindMessage, Num: s.next(store.KindMessage), Text: text}, Message{Role: RoleUser, Time: at}).Num
 	s.addToTimeline(add(s.w, store.Record{Kind: store.KindItem, Num: s.next(store.KindItem), Key: key, Text: text}, Item{
@@ -241,8 +246,10 @@ func (s *Session) rejoin(r *reply) {
 	s.w.SetText(r.message.Entry, strings.Join(texts, partSeparator))
 }
 
+func (s *Session) isLast(r *reply) bool { return r.message.Num == s.state.Next[store.KindMessage]-1 }
+
 func (s *Session) currentReply() *reply {
-	if n := len(s.replies); n > 0 && s.replies[n-1].message.Num == s.state.Next[store.KindMessage]-1 {
+	if n := len(s.replies); n > 0 && s.isLast(s.replies[n-1]) {
 		return s.replies[n-1]
 	}
 	if r := s.reopenReply(); r != nil {
@@ -273,7 +280,7 @@ func (s *Session) reopenReply() *reply {
 		return nil
 	}
 	s.w.Update(message.Entry, message.Data, true)
-	s.replies = append(s.replies, &reply{message: message, parts: []*store.Entry{{Record: record}}})
+	s.replies = append(s.replies, &reply{message: message, parts: []*store.Entry{{Record: record}}, told: record.Text})
 	return s.replies[len(s.replies)-1]
 }
 
@@ -285,6 +292,9 @@ func (s *Session) closeItem(open *openItem) {
 	if open.record != nil {
 		open.record.value = open.item
 		s.finishItem(open.record)
+	}
+	if r := open.reply; r != nil && (s.turn == nil || !s.isLast(r)) {
+		s.tellReply(r) // a turn's end would tell it late, or out of order
 	}
 	if open.item.Kind == agent.ItemUsage {
 		s.tellModelCalled(open.item)
@@ -313,13 +323,19 @@ func (s *Session) closeItems() {
 		s.closeItem(open)
 	}
 	for _, r := range s.replies {
-		s.finishMessage(r.message)
+		s.finishReply(r)
 	}
 	s.replies, s.step = nil, ""
 }
 
-func (s *Session) finishMessage(m *held[Message]) {
-	if m.finish(s.w); m.Text != "" {
+func (s *Session) finishReply(r *reply) {
+	r.message.finish(s.w)
+	s.tellReply(r)
+}
+
+func (s *Session) tellReply(r *reply) {
+	if m := r.message; m.Text != "" && m.Text != r.told {
+		r.told = m.Text
 		s.tell(MessageFinished{m.Num, m.value, m.Text})
 	}
 }
