@@ -210,7 +210,7 @@ func TestWebhookSettingsAreCheckedTestedAndKept(t *testing.T) {
 	r.await("task.completed", obj{"task_key": s.send("echo hi")})
 	s.stop()
 	s = s.site.start("--state-db", "state.db", "--webhook-max-attempts", "3", demo)
-	s.get("/webhook").is(obj{"url": "", "max_attempts": 3, "secret_set": false, "instance_id": "box"})
+	s.get("/webhook").is(obj{"url": r.url, "max_attempts": 3, "secret_set": true, "instance_id": "box"})
 	s.ok("PUT /webhook", obj{"url": "", "events": arr{}, "instance_id": ""}).is(obj{"events": off.at("events"), "instance_id": containing(host)})
 }
 

@@ -53,6 +53,8 @@ type settings struct {
 	wanted map[string]bool
 	// template is nil for the usual body.
 	template *template
+	// keepsBacklog is set at a start with no URL, which may be an oversight: what waits stays, unsent.
+	keepsBacklog bool
 	// replaced is closed once there are newer settings.
 	replaced chan struct{}
 }

@@ -24,6 +24,8 @@ const (
 	drainBytes = 64 << 10
 )
 
+var errFiltered = errors.New("the payload template makes nothing of this event, so it was not sent")
+
 // Result is how one attempt went.
 type Result struct {
 	// Status is the receiver's answer, or 0 with Err.
@@ -67,6 +69,9 @@ func (w *Webhook) post(ctx context.Context, config *settings, e event) Result {
 	if err != nil {
 		return Result{Err: fmt.Errorf("the payload template failed: %w", err)}
 	}
+	if blank(body) {
+		return Result{Err: errFiltered}
+	}
 	ctx, cancel := context.WithTimeout(ctx, config.Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, config.URL, bytes.NewReader(body))
@@ -83,10 +88,17 @@ func (w *Webhook) post(ctx context.Context, config *settings, e event) Result {
 	_ = response.Body.Close()
 	status := response.StatusCode
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
-	return Result{
-		Status: status, retry: status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests,
-		retryAfter: min(time.Duration(seconds)*time.Second, maxRetryAfter),
+	return Result{Status: status, retry: !final(status), retryAfter: min(time.Duration(seconds)*time.Second, maxRetryAfter)}
+}
+
+// final says whether an answer refuses an event for good. Any other may come from an ingress whose
+// backend is down or a secret in rotation, and would cost the whole backlog.
+func final(status int) bool {
+	switch status {
+	case http.StatusBadRequest, http.StatusGone, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
+		return true
 	}
+	return false
 }
 
 func (s *settings) body(e event) ([]byte, error) {

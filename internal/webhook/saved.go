@@ -4,13 +4,15 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/agentapi/agentapi/internal/store"
 )
 
 const settingName = "webhook"
 
-// saved is what a client chose, with the flags that were in force then: other flags are a newer
+// saved is what a client chose, with the flags that were in force then: a changed flag is a newer
 // decision. Its JSON is file format.
 type saved struct {
 	Config Config `json:"config"`
@@ -19,19 +21,44 @@ type saved struct {
 	Flags        marks `json:"flags"`
 }
 
-// marks tell whether flags have changed. Those of delivery count as one, so that a receiver never
-// gets the secret or the events that were chosen for another.
+// marks tell which flags have changed. They are digests where a flag may hold a secret.
 type marks struct {
-	Delivery   string `json:"delivery"`
-	InstanceID string `json:"instance_id"`
-	PublicURL  string `json:"public_url"`
+	URL         string        `json:"url"`
+	Events      string        `json:"events"`
+	Secret      string        `json:"secret"`
+	Timeout     time.Duration `json:"timeout"`
+	MaxAttempts int           `json:"max_attempts"`
+	Heartbeat   time.Duration `json:"heartbeat"`
+	Template    string        `json:"template"`
+	InstanceID  string        `json:"instance_id"`
+	PublicURL   string        `json:"public_url"`
+	// Delivery is what older files have in place of all but the last two.
+	Delivery string `json:"delivery,omitempty"`
 }
 
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
 func marksOf(flags Config) marks {
-	m := marks{InstanceID: flags.InstanceID, PublicURL: flags.PublicURL}
+	return marks{
+		URL: digest(flags.URL), Events: strings.Join(flags.Events, ","), Secret: digest(flags.Secret),
+		Timeout: flags.Timeout, MaxAttempts: flags.MaxAttempts, Heartbeat: flags.Heartbeat, Template: digest(flags.Template),
+		InstanceID: flags.InstanceID, PublicURL: flags.PublicURL,
+	}
+}
+
+// itemised reads an older file's marks. They cannot say which flag has changed, so it counts as the
+// URL if the flags name one.
+func (m marks) itemised(flags Config) marks {
+	if m.Delivery == "" {
+		return m
+	}
+	guess := marksOf(flags)
+	guess.InstanceID, guess.PublicURL = m.InstanceID, m.PublicURL
 	flags.InstanceID, flags.PublicURL = "", ""
-	m.Delivery = fmt.Sprintf("%x", sha256.Sum256(encode(flags)))
-	return m
+	if flags.URL != "" && m.Delivery != digest(string(encode(flags))) {
+		guess.URL = ""
+	}
+	return guess
 }
 
 func save(db *store.Store, config, flags Config) error {
@@ -59,16 +86,26 @@ func load(db *store.Store, flags Config) (Config, error) {
 	if now == s.Flags {
 		return config, nil
 	}
-	if now.Delivery != s.Flags.Delivery {
+	was := s.Flags.itemised(flags)
+	if now.URL != was.URL {
+		// A receiver must not get the secret or the events that were chosen for another.
 		config = flags
 		config.InstanceID, config.PublicURL = s.Config.InstanceID, s.Config.PublicURL
 	}
-	if now.InstanceID != s.Flags.InstanceID {
-		config.InstanceID = flags.InstanceID
-	}
-	if now.PublicURL != s.Flags.PublicURL {
-		config.PublicURL = flags.PublicURL
-	}
+	override(&config.Events, flags.Events, now.Events != was.Events)
+	override(&config.Secret, flags.Secret, now.Secret != was.Secret)
+	override(&config.Timeout, flags.Timeout, now.Timeout != was.Timeout)
+	override(&config.MaxAttempts, flags.MaxAttempts, now.MaxAttempts != was.MaxAttempts)
+	override(&config.Heartbeat, flags.Heartbeat, now.Heartbeat != was.Heartbeat)
+	override(&config.Template, flags.Template, now.Template != was.Template)
+	override(&config.InstanceID, flags.InstanceID, now.InstanceID != was.InstanceID)
+	override(&config.PublicURL, flags.PublicURL, now.PublicURL != was.PublicURL)
 	// Going back to the old flags must not bring back what these have replaced.
 	return config, save(db, config, flags)
+}
+
+func override[T any](setting *T, flag T, changed bool) {
+	if changed {
+		*setting = flag
+	}
 }

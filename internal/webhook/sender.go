@@ -12,7 +12,7 @@ import (
 const (
 	firstBackoff = time.Second
 	maxBackoff   = 30 * time.Second
-	// retryTime is how long after its making an event is tried again, unless attempts are counted.
+	// retryTime is how long an event is tried at one URL, unless attempts are counted.
 	retryTime = 24 * time.Hour
 )
 
@@ -26,6 +26,8 @@ type sender struct {
 	event    event
 	url      string
 	attempts int
+	// since is when this sender turned to url. An event's time runs from then at the earliest.
+	since time.Time
 	// overflowed is how many of the outbox's losses have been logged.
 	overflowed int64
 }
@@ -72,6 +74,9 @@ func (s *sender) step(ctx context.Context, config *settings) (pause time.Duratio
 		slog.Error("the webhook's outbox is full, so its oldest events were dropped", "events", lost-s.overflowed)
 		s.overflowed = lost
 	}
+	if config.keepsBacklog {
+		return 0, true
+	}
 	letter, err := s.outbox.Next(s.settled)
 	switch {
 	case err != nil:
@@ -95,7 +100,7 @@ func (s *sender) step(ctx context.Context, config *settings) (pause time.Duratio
 		s.event = s.withFullCost(ctx, s.event)
 	}
 	if s.url != config.URL {
-		s.url, s.attempts = config.URL, 0
+		s.url, s.attempts, s.since = config.URL, 0, time.Now()
 	}
 	return s.try(ctx, config), false
 }
@@ -121,6 +126,10 @@ func (s *sender) try(ctx context.Context, config *settings) (pause time.Duration
 		}
 		s.settle(s.current)
 		return 0
+	case errors.Is(result.Err, errFiltered):
+		s.discarded.Add(1) // with no log line, as it may be most events
+		s.settle(s.current)
+		return 0
 	case cutShort:
 		return 0
 	}
@@ -128,7 +137,7 @@ func (s *sender) try(ctx context.Context, config *settings) (pause time.Duration
 	s.failedAttempts.Add(1)
 	spent := s.attempts >= config.MaxAttempts
 	if config.MaxAttempts == 0 {
-		spent = time.Since(s.event.CreatedAt) >= retryTime
+		spent = min(time.Since(s.event.CreatedAt), time.Since(s.since)) >= retryTime
 	}
 	if !result.retry || spent {
 		s.giveUp(result.Failure())

@@ -136,7 +136,7 @@ func TestWhateverHappensEachEventIsSettledInOrderAndOnlyForAReason(t *testing.T)
 				case n < 4:
 					r.emit()
 				case n < 7:
-					r.answerWith([]int{200, 204, 302, 404, 408, 429, 500, hangUp, hang}[random.IntN(9)], "")
+					r.answerWith([]int{200, 204, 302, 404, 422, 429, 500, hangUp, hang}[random.IntN(9)], "")
 				case n < 10:
 					r.after(time.Duration(random.IntN(40_000)) * time.Millisecond)
 				case n < 11:
@@ -159,7 +159,7 @@ func TestWhateverHappensEachEventIsSettledInOrderAndOnlyForAReason(t *testing.T)
 					next = all[i+1]
 				}
 				tries++
-				final := slices.Contains([]int{200, 204, 302, 404}, a.answer)
+				final := slices.Contains([]int{200, 204, 422}, a.answer)
 				switch {
 				case next.event == a.event && next.id == a.id && !final:
 				case next.event == a.event+1 && next.id != a.id && (final || limit > 0 && tries >= limit):
@@ -233,6 +233,72 @@ func TestASecretFromTheFlagsIsNotStored(t *testing.T) {
 		config, err := load(r.manager.Store(), r.config)
 		if err != nil || config.Secret != "secret" || config.MaxAttempts != 5 || !strings.Contains(string(stored), `"secret":""`) {
 			r.t.Errorf("%s loads as %+v (%v)", stored, config, err)
+		}
+	})
+}
+
+func TestOnlyAnAnswerAboutTheEventGivesItUpAtOnce(t *testing.T) {
+	withRig(t, Config{}, func(r *rig) {
+		for status, lost := range map[int]int64{301: 0, 307: 0, 401: 0, 403: 0, 404: 0, 405: 0, 408: 0, 400: 1, 410: 1, 413: 1, 415: 1, 422: 1} {
+			before := r.Stats()
+			r.answerWith(status, "")
+			r.emit()
+			r.answerWith(http.StatusOK, "")
+			r.after(time.Second)
+			if now := r.Stats(); now.GivenUp-before.GivenUp != lost || now.Delivered-before.Delivered != 1-lost {
+				r.t.Errorf("%d led from %+v to %+v", status, before, now)
+			}
+		}
+	})
+}
+
+func TestTheDayBeginsAgainAtAStartAndAtANewURL(t *testing.T) {
+	withRig(t, Config{}, func(r *rig) {
+		givenUpAfter := func(d time.Duration, want int64) {
+			r.t.Helper()
+			if r.after(d); r.Stats().GivenUp != want {
+				r.t.Errorf("%+v, want %d given up", r.Stats(), want)
+			}
+		}
+		r.answerWith(http.StatusServiceUnavailable, "300")
+		r.emit()
+		r.emit()
+		r.Stop()
+		time.Sleep(60 * time.Hour)
+		r.start()
+		givenUpAfter(23*time.Hour, 0)
+		must(r.t, r.Change(func(c *Config) { c.URL = "http://b.invalid/" }))
+		givenUpAfter(23*time.Hour, 0)
+		givenUpAfter(2*time.Hour, 2)
+	})
+}
+
+func TestAStartWithNoURLKeepsTheBacklog(t *testing.T) {
+	withRig(t, Config{}, func(r *rig) {
+		r.answerWith(hangUp, "")
+		r.emit()
+		r.Stop()
+		r.config.URL = ""
+		tried := len(r.after(0))
+		r.answerWith(http.StatusOK, "")
+		r.start()
+		if all := r.after(48 * time.Hour); len(all) != tried || r.Stats().Letters != 1 {
+			r.t.Errorf("with no URL: %+v after %+v", r.Stats(), all)
+		}
+		must(r.t, r.Change(func(c *Config) { c.URL = "http://b.invalid/" }))
+		if r.after(0); r.Stats().Delivered != 1 {
+			r.t.Errorf("with a URL again: %+v", r.Stats())
+		}
+	})
+}
+
+func TestAnEventThatRendersBlankIsNotSent(t *testing.T) {
+	withRig(t, Config{Template: `{{if eq .Data.message "xx"}}{"data": {{.Data}}}{{end}}` + "\n"}, func(r *rig) {
+		r.emit()
+		r.emit()
+		test := r.Test(r.t.Context())
+		if all := r.after(0); len(all) != 1 || all[0].event != 2 || r.Stats() != (Stats{Delivered: 1, Discarded: 1}) || !errors.Is(test.Err, errFiltered) {
+			r.t.Errorf("%+v after %+v, and the test gave %+v", r.Stats(), all, test)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/template/parse"
 	"time"
+	"unicode"
 )
 
 const (
@@ -40,20 +41,77 @@ func parseTemplate(text string) (*template, error) {
 		return nil, errors.New("define and block are not supported")
 	}
 	t.isJSON = beginsAsJSON(t.tree.Root)
-	sample := event{CreatedAt: time.Unix(0, 0).UTC(), Data: json.RawMessage("{}")}
-	if _, err := t.run(sample, true); err != nil {
-		return nil, err
+	return t, t.check()
+}
+
+var errUnescaped = errors.New(`it makes text that begins as JSON, with values that are not escaped: ` +
+	`begin with the JSON itself, as in {"text": "{{.Data.prompt}}"}, or with other text`)
+
+// check tries every branch, and then an event of every type.
+func (t *template) check() error {
+	sample := event{ID: "id", Type: DefaultEvent, CreatedAt: time.Unix(0, 0).UTC(), Data: json.RawMessage("{}")}
+	ev, err := t.run(sample, true)
+	if err != nil {
+		return err
 	}
 	// It may be meant only for some types, but one that works for none is a mistake.
 	var failure error
+	works, likeJSON := false, ev.likeJSON
 	for _, sample.Type = range types {
 		if body, err := t.render(sample); err != nil {
 			failure = err
-		} else if len(bytes.TrimSpace(body)) > 0 {
-			return t, nil
+		} else if !blank(body) {
+			works, likeJSON = true, likeJSON || opensJSON(body)
 		}
 	}
-	return t, failure
+	switch {
+	case likeJSON && !t.isJSON && !loneJSON(t.tree.Root):
+		return errUnescaped
+	case works:
+		return nil
+	}
+	return failure
+}
+
+// unpadded also drops a byte order mark, as many JSON parsers do.
+func unpadded(text []byte) []byte {
+	return bytes.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+}
+
+func blank(text []byte) bool { return len(unpadded(text)) == 0 }
+
+func opensJSON(text []byte) bool {
+	text = unpadded(text)
+	return len(text) > 0 && (text[0] == '{' || text[0] == '[')
+}
+
+// loneJSON says whether each path writes one json action at most, and nothing else.
+func loneJSON(list *parse.ListNode) bool {
+	if list == nil {
+		return true
+	}
+	writers := 0
+	for _, node := range list.Nodes {
+		switch n := node.(type) {
+		case *parse.TextNode:
+			if !blank(n.Text) {
+				return false
+			}
+		case *parse.ActionNode:
+			if len(n.Pipe.Decl) > 0 {
+				continue
+			}
+			if writers++; n.Pipe.Cmds[len(n.Pipe.Cmds)-1].Args[0].String() != "json" {
+				return false
+			}
+		default:
+			b := branchOf(node)
+			if writers++; b == nil || !loneJSON(b.List) || !loneJSON(b.ElseList) {
+				return false
+			}
+		}
+	}
+	return writers <= 1
 }
 
 // beginsAsJSON looks at the first text on each path, so that no branch can leave values unescaped.
@@ -74,18 +132,18 @@ func beginsAsJSON(list *parse.ListNode) bool {
 }
 
 func (t *template) render(e event) ([]byte, error) {
-	body, err := t.run(e, false)
-	if err == nil && t.isJSON && len(bytes.TrimSpace(body)) > 0 && !json.Valid(body) {
+	ev, err := t.run(e, false)
+	body := ev.out.bytes
+	if err == nil && t.isJSON && !blank(body) && !json.Valid(body) {
 		err = errors.New("it begins as JSON, but what it makes is not valid JSON")
 	}
 	return body, err
 }
 
-func (t *template) run(e event, checking bool) ([]byte, error) {
+func (t *template) run(e event, checking bool) (*evaluator, error) {
 	root := fieldsOf(e)
-	ev := evaluator{checking: checking, out: output{isJSON: t.isJSON}, variables: []variable{{"$", root}}}
-	err := ev.list(root, t.tree.Root)
-	return ev.out.bytes, err
+	ev := &evaluator{checking: checking, out: output{isJSON: t.isJSON}, variables: []variable{{"$", root}}}
+	return ev, ev.list(root, t.tree.Root)
 }
 
 // A record is a value with fixed fields, unlike the data, whose keys depend on the event.

@@ -16,7 +16,11 @@ const maxSteps = 100_000
 // evaluator runs a template once. Its errors quote the template, never a value.
 type evaluator struct {
 	// checking takes every branch, to find mistakes that only some events would meet.
-	checking  bool
+	checking bool
+	// While checking, begun is set once every path to here has written something, and likeJSON if
+	// some path begins as JSON does.
+	begun, likeJSON bool
+
 	out       output
 	variables []variable
 	steps     int
@@ -60,11 +64,16 @@ func (ev *evaluator) list(dot any, list *parse.ListNode) error {
 func (ev *evaluator) node(dot any, node parse.Node) error {
 	switch n := node.(type) {
 	case *parse.TextNode:
+		ev.noteStart(n.Text)
 		return ev.out.text(n.Text)
 	case *parse.ActionNode:
 		value, err := ev.pipeline(dot, n.Pipe)
-		if err != nil || len(n.Pipe.Decl) > 0 || ev.checking {
+		if err != nil || len(n.Pipe.Decl) > 0 {
 			return err
+		}
+		if ev.checking {
+			ev.noteStart([]byte(textOf(value)))
+			return nil
 		}
 		return ev.out.value(value)
 	case *parse.IfNode, *parse.WithNode, *parse.RangeNode:
@@ -75,6 +84,12 @@ func (ev *evaluator) node(dot any, node parse.Node) error {
 		return ev.jump(errContinue)
 	}
 	return fmt.Errorf("%s is not supported", node)
+}
+
+func (ev *evaluator) noteStart(text []byte) {
+	if ev.checking && !ev.begun {
+		ev.begun, ev.likeJSON = !blank(text), ev.likeJSON || opensJSON(text)
+	}
 }
 
 func (ev *evaluator) jump(to error) error {
@@ -90,6 +105,10 @@ func (ev *evaluator) branch(dot any, b *parse.BranchNode) error {
 	if err != nil {
 		return err
 	}
+	if b.NodeType == parse.NodeRange && !ev.checking && !iterable(value) {
+		value = nil // as for a field of an input that was cut into a string
+	}
+	before := ev.begun
 	if truth(value) || ev.checking {
 		switch b.NodeType {
 		case parse.NodeRange:
@@ -103,7 +122,19 @@ func (ev *evaluator) branch(dot any, b *parse.BranchNode) error {
 			return err
 		}
 	}
-	return ev.list(dot, b.ElseList)
+	inBranch := ev.begun
+	ev.begun = before
+	err = ev.list(dot, b.ElseList)
+	ev.begun = ev.begun && inBranch
+	return err
+}
+
+func iterable(v any) bool {
+	switch v.(type) {
+	case []any, map[string]any:
+		return true
+	}
+	return false
 }
 
 func (ev *evaluator) loop(over any, b *parse.BranchNode) error {
@@ -203,7 +234,7 @@ func (ev *evaluator) term(dot any, node parse.Node, operands []parse.Node, piped
 		if t, ok := value.(time.Time); ok && i == len(path)-1 {
 			return method(t, path[i], args)
 		}
-		value, err = field(value, path[i])
+		value, err = ev.field(value, path[i])
 	}
 	if err == nil && len(args) > 0 {
 		err = fmt.Errorf("%s is not a function", node)
@@ -212,7 +243,7 @@ func (ev *evaluator) term(dot any, node parse.Node, operands []parse.Node, piped
 }
 
 // field is nil for what the data lacks, since one template serves events of many types.
-func field(of any, name string) (any, error) {
+func (ev *evaluator) field(of any, name string) (any, error) {
 	switch of := of.(type) {
 	case nil:
 		return nil, nil
@@ -227,6 +258,9 @@ func field(of any, name string) (any, error) {
 			}
 		}
 		return nil, fmt.Errorf("there is no field .%s: use .%s", name, strings.Join(slices.Sorted(maps.Keys(of)), ", ."))
+	}
+	if !ev.checking {
+		return nil, nil // the data's shapes vary too: an input that was cut is a string
 	}
 	return nil, fmt.Errorf("there is no field .%s in a text, a number or a list", name)
 }

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -107,4 +108,29 @@ func FuzzTemplate(f *testing.F) {
 			t.Errorf("%q became %s", prompt, body)
 		}
 	})
+}
+
+func TestPlainTextMayNotPassForJSON(t *testing.T) {
+	const built = `{{printf "{\"text\":\"%s\"}" .Data.prompt}}`
+	for text, want := range map[string]error{
+		built: errUnescaped, `{{"["}}{{.Data.prompt}}]`: errUnescaped, "\ufeff{\"a\":\"{{.Data.prompt}}\"}": errUnescaped,
+		`{{if .Data.prompt}}` + built + `{{end}}`:                     errUnescaped,
+		`{{if ne .Type "task.failed"}}ok{{else}}` + built + `{{end}}`: errUnescaped,
+		`{{json .Data}}{{.Data.prompt}}`:                              errUnescaped,
+		`{{json .Data | printf "[%s, \"%s\"]" .Data.prompt}}`:         errUnescaped,
+		"{{json .}}\n": nil, `{{$d := .Data}}{{if .Data.id}}{{$d | json}}{{end}}`: nil,
+		`{{.Type}} {{json .Data}}`: nil, `{{if .Data.id}}a{{else}}b{{end}} {{.Data}}`: nil,
+	} {
+		if _, err := parseTemplate(text); !errors.Is(err, want) {
+			t.Errorf("%s gives the error %v, want %v", text, err, want)
+		}
+	}
+}
+
+func TestAnInputThatWasCutHasNoKeys(t *testing.T) {
+	const text = `["{{.Data.input.file_path}}", {{.Data.input.a.b}}, "{{range .Data.input}}x{{else}}none{{end}}"]`
+	cut := event{Data: encode(map[string]string{"input": `{"file_path": "a.g`})}
+	if got := rendered(t, text, cut); got != `["", null, "none"]` {
+		t.Errorf("it gives %s", got)
+	}
 }

@@ -75,6 +75,7 @@ func Open(sessions *session.Manager, flags Config, instance Instance, prices *co
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the webhook's settings: %w", err)
 	}
+	s.keepsBacklog = s.URL == ""
 	w.use(s)
 	return w, nil
 }
@@ -106,6 +107,9 @@ func (w *Webhook) Change(change func(*Config)) error {
 func (w *Webhook) use(s *settings) {
 	if old := w.settings.Swap(s); old != nil {
 		close(old.replaced)
+	}
+	if s.keepsBacklog {
+		return
 	}
 	// What this misses, the sender drops when it comes to it.
 	n, _ := w.outbox.Discard(slices.DeleteFunc(slices.Clone(types), func(name string) bool { return s.wanted[name] })...)
