@@ -2,10 +2,6 @@ PKG ?= ./...
 FUZZTIME ?= 20s
 TESTFLAGS ?= -timeout 30m
 
-LINT_VERSION := v2.15.0
-CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentapi-dev
-LINT_DIR := $(CACHE)/golangci-lint-$(LINT_VERSION)-$(shell go env GOVERSION | cut -d' ' -f1)
-
 # The machine's own Node.js may be too old.
 IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
 
@@ -31,9 +27,7 @@ test: agents web/node_modules
 		go test -race $(TESTFLAGS) $(PKG)
 
 lint: web/node_modules
-	@test -x "$(LINT_DIR)/golangci-lint" || GOBIN="$(LINT_DIR)" \
-		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
-	"$(LINT_DIR)/golangci-lint" run $(PKG)
+	scripts/tool golangci-lint run $(PKG)
 	GOOS=darwin CGO_ENABLED=0 go vet $(PKG)
 ifneq ($(filter ./... ./web ./web/...,$(PKG)),)
 	$(IN_WEB) npm run lint && npm run fresh

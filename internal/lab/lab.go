@@ -18,7 +18,7 @@ import (
 // Patience is how long a test waits for something that should happen, even on a loaded machine.
 const Patience = 2 * time.Minute
 
-// Lab is one test's model and home. Labs share nothing, so their tests may run in parallel.
+// Lab is one test's model and home. Labs share no state, so their tests may run in parallel.
 type Lab struct {
 	// Home is a throwaway HOME that holds every agent's settings.
 	Home string
@@ -77,11 +77,22 @@ func New(t testing.TB) *Lab {
 	})
 	must(t, os.Mkdir(tmp, 0o700))
 	must(t, os.MkdirAll(l.Dir, 0o700))
+	l.shareCaches()
 	l.configure()
 	if out, err := l.Command("git", "init", "-q").CombinedOutput(); err != nil {
 		t.Fatalf("lab: git init: %v\n%s", err, out)
 	}
 	return l
+}
+
+// shareCaches spares each agent the work of compiling or unpacking itself, which is up to half of
+// a short test. The caches hold only the agents' own code, and go with the run's other files.
+func (l *Lab) shareCaches() {
+	shared := filepath.Join(os.TempDir(), "caches")
+	l.Setenv("NODE_COMPILE_CACHE", filepath.Join(shared, "node"))
+	must(l.t, os.MkdirAll(filepath.Join(shared, "copilot"), 0o700))
+	must(l.t, os.Mkdir(filepath.Join(l.Home, ".cache"), 0o700))
+	must(l.t, os.Symlink(filepath.Join(shared, "copilot"), filepath.Join(l.Home, ".cache", "copilot")))
 }
 
 // Bin returns the absolute path of one of the Agents.

@@ -1,9 +1,17 @@
 import { readFileSync } from "node:fs";
-import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect } from "@playwright/test";
 import { Lab } from "./server.js";
 
 export { expect };
+
+const axeSource = readFileSync("node_modules/axe-core/axe.min.js", "utf8");
+
+async function seriousViolations(runOnly) {
+  const { violations } = await window.axe.run({ ...(runOnly && { runOnly }), resultTypes: ["violations"], iframes: false });
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+}
 
 /** The chat in one tab. */
 export class Chat {
@@ -67,21 +75,13 @@ export class Chat {
   /** Checks the screen as it stands in both themes, and leaves its pictures in out/screens. */
   async look(name) {
     const { page } = this;
+    if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axeSource);
     for (const colorScheme of ["dark", "light"]) {
       await page.emulateMedia({ colorScheme });
       await page.screenshot({ path: `../out/screens/${name}-${base.info().project.name}-${colorScheme}.png` });
-      const axe = new AxeBuilder({ page })
-        .setLegacyMode()
-        .exclude("iframe")
-        .options({ resultTypes: ["violations"], iframes: false });
-      const { violations } = await (colorScheme === "dark" ? axe.withRules("color-contrast") : axe).analyze();
-      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-      expect
-        .soft(
-          serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)),
-          name,
-        )
-        .toEqual([]);
+      // Only the colours differ between the themes.
+      const runOnly = colorScheme === "dark" ? ["color-contrast"] : undefined;
+      expect.soft(await page.evaluate(seriousViolations, runOnly), name).toEqual([]);
     }
     expect(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), "the page is too wide").toBe(0);
   }
