@@ -105,7 +105,10 @@ func TestOnlyAdminWidensWhatTheAgentMayDo(t *testing.T) {
 	bot.respond(request, allow)
 	bot.awaitReply(key)
 
-	v1.ok("POST /permission-mode", obj{"mode": "plan"})
+	v1.call("POST /permission-mode", obj{"mode": "dontAsk"}).refused(403)
+	bot.call("POST /message", userMessage("/clear")).problem(403)
+	bot.ask("/usr/bin is a path")
+	s.ok("PUT /settings", obj{"permission_mode": "plan"})
 	bot.call("PUT /settings", obj{"permission_mode": "ask"}).problem(403)
 	key, request = bot.send("plan"), bot.await("request_update", obj{"status": "pending", "kind": "plan"})
 	bot.call("POST "+requestPath(request)+"/respond", obj{"option_id": "approve_edits"}).problem(403)
@@ -123,7 +126,9 @@ func TestKeysAndCommandsNeedMoreThanSend(t *testing.T) {
 	sender, _ := holder(s.client, nil, "read", "send")
 	typist, _ := holder(s.client, nil, "terminal")
 	sender.call("POST /message", keys("y")).problem(403)
-	sender.call("POST /message", userMessage(" \u200b/permissions")).problem(403)
+	for _, command := range []string{" \u200b/permissions", "hi\n/run x", "hi\r!ls"} {
+		sender.call("POST /message", userMessage(command)).problem(403)
+	}
 	typist.call("POST /message", userMessage("hi")).problem(403)
 	sender.ask("a/b").is("you said: a/b")
 	for _, key := range "abc" {
@@ -216,6 +221,10 @@ func TestTokensAndTheirTrailOutliveACrash(t *testing.T) {
 	for range 3 {
 		bot.call("DELETE /messages", nil).problem(403)
 	}
+	upload := s.bearer(master).upload("other.txt", "of any session")
+	for _, route := range []string{"preview?path=state.db-wal", "content?path=state.db", "content?path=" + upload} {
+		bot.call("GET /files/"+route, nil).problem(403)
+	}
 	s.kill()
 	expect(t, "the store", readFile(t, site.path("state.db"))+readFile(t, site.path("state.db-wal")), not(containing(secret[4:])))
 
@@ -223,6 +232,7 @@ func TestTokensAndTheirTrailOutliveACrash(t *testing.T) {
 	admin := s.bearer(master)
 	id, session := admin.get("/v1/tokens").at("tokens.0.id").str(), s.bearer(secret).get("/status").at("session_id")
 	trail := admin.get("/v1/audit").at("entries").is(arr{
+		obj{"actor": "api-token", "action": "POST /upload"},
 		obj{"actor": "chat bot", "action": "DELETE /messages", "status": 403},
 		obj{"actor": "chat bot", "action": "POST /requests/{id}/respond", "details": obj{"id": request.at("id"), "tool": "Bash", "decision": "deny"}},
 		obj{"actor": "chat bot", "tokenId": id, "action": "POST /message", "sessionId": session, "status": 200, "details": obj{"taskKey": key}},

@@ -72,6 +72,3 @@ func (c *Caller) Need(scope Scope, what string) error {
 
 // Sees says whether the caller may use a session.
 func (c *Caller) Sees(session string) bool { return c.Session == "" || c.Session == session }
-
-// ScopedBelowAdmin is true for the holder of a scoped token that is not an admin's.
-func (c *Caller) ScopedBelowAdmin() bool { return c.TokenID != "" && !c.Has(Admin) }

@@ -43,6 +43,8 @@ type Option struct {
 	Label       string     `json:"label"`
 	Kind        OptionKind `json:"kind" enum:"allow,allow_always,deny,cancel,other"`
 	Description string     `json:"description,omitempty"`
+	// Wide marks an approval that is listed before a narrower one.
+	Wide bool `json:"-"`
 }
 
 // OptionKind lets a client choose an option without knowing the agent's IDs.
@@ -93,15 +95,15 @@ func (r Request) Option(id string) (Option, bool) {
 	return r.Options[i], true
 }
 
-// Widens says whether an option may allow more than this one request. Drivers list a plan's narrowest
-// approval first, and what an unknown option of a terminal's dialog does is anyone's guess.
+// Widens says whether an option may allow more than this one request. Drivers list the narrowest
+// approval first or mark those before it, and what an unknown option of a terminal's dialog does is anyone's guess.
 func (r Request) Widens(option Option) bool {
-	first := slices.IndexFunc(r.Options, func(o Option) bool { return o.Kind == OptionAllow })
+	first := slices.IndexFunc(r.Options, func(o Option) bool { return o.Kind == OptionAllow && !o.Wide })
 	switch option.Kind {
 	case OptionAllowAlways:
 		return true
 	case OptionAllow:
-		return r.Kind != RequestQuestion && r.Options[first].ID != option.ID
+		return option.Wide || r.Kind != RequestQuestion && r.Options[first].ID != option.ID
 	case OptionOther:
 		return r.Screen != "" && r.Kind != RequestQuestion
 	default:

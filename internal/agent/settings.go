@@ -20,16 +20,11 @@ const (
 	ModeDontAsk     Mode = "dontAsk"     // what would need approval is denied
 )
 
-// Widens says whether m may let something run unasked that another mode would not. An agent's own
-// policy is unknown, so only plan is surely no wider.
+// Widens says whether m may let something run unasked that another mode would not. Few modes are
+// surely narrower on every agent: Codex runs more in dontAsk than in ask, and Claude Code in plan.
 func (m Mode) Widens(from Mode) bool {
-	switch {
-	case m == from || m == ModePlan || from == ModeBypass:
-		return false
-	case m == ModeAsk || m == ModeDontAsk:
-		return from == ModePlan || from == "" || from == ModeDontAsk
-	}
-	return true
+	narrower := from == ModeBypass && m != "" || m == ModeAsk && (from == ModeAcceptEdits || from == ModeAuto)
+	return m != from && !narrower
 }
 
 // ParseMode reads a mode in either of its spellings and in any letter case.

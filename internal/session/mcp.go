@@ -20,8 +20,8 @@ func (s *Session) MCP() (*mcpconfig.Place, error) {
 // MCPProfiles are those of the working directory.
 func (s *Session) MCPProfiles() mcpconfig.Profiles { return mcpconfig.ProfilesIn(s.config.Dir) }
 
-// MCPFiles may hold MCP servers' secrets. Other agents' are among them, as sessions share directories.
-func (s *Session) MCPFiles() workspace.Secrets {
+// mcpFiles may hold MCP servers' secrets. Other agents' are among them, as sessions share directories.
+func (s *Session) mcpFiles() workspace.Secrets {
 	files := workspace.Secrets{s.MCPProfiles().Path}
 	if place, err := s.MCP(); err == nil {
 		files = append(files, place.Path)

@@ -3,22 +3,38 @@ package session
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/workspace"
 )
 
 // The checks in this file keep a caller who is no admin from widening what the agent may do. A
 // route's scope cannot, since it depends on what is sent.
 
-// maySend refuses the commands of an agent's own UI, among which is always one to allow everything.
+// ownCommand matches /clear, but not /usr/bin.
+var ownCommand = regexp.MustCompile(`^/[^\s/]*(\s|$)`)
+
+// maySend refuses the agent's own commands, among which is usually one to allow everything. A
+// program in a terminal may take each line for an input of its own.
 func (s *Session) maySend(ctx context.Context, text string) error {
 	caller := access.From(ctx)
-	if s.config.Transport != "native" && strings.HasPrefix(strings.TrimLeftFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), "/") {
-		return caller.Need(access.Admin, "send the agent one of its own commands")
+	if caller.Has(access.Admin) {
+		return nil
+	}
+	inputs := []string{text}
+	if s.HasTerminal() {
+		inputs = strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	}
+	for _, input := range inputs {
+		input = strings.TrimLeftFunc(input, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+		if ownCommand.MatchString(input) || s.HasTerminal() && strings.HasPrefix(input, "!") {
+			return caller.Need(access.Admin, "send the agent one of its own commands")
+		}
 	}
 	return caller.Need(access.Send, "send a message")
 }
@@ -53,6 +69,19 @@ func noteSettings(ctx context.Context, change agent.Settings) {
 	access.Note(ctx, "permissionMode", string(change.Mode))
 	access.Note(ctx, "model", change.Model)
 	access.Note(ctx, "effort", change.Effort)
+}
+
+// Secrets are the files that would show a caller what the routes refuse them: MCP and webhook
+// settings, and other sessions.
+func (s *Session) Secrets(ctx context.Context) workspace.Secrets {
+	if access.From(ctx).Has(access.Admin) {
+		return nil
+	}
+	secrets := append(s.mcpFiles(), s.manager.db.Files()...)
+	if host := s.manager.host; host != nil && !workspace.Below(host.WorktreeDir, s.config.Dir) {
+		secrets = append(secrets, host.WorktreeDir+"/")
+	}
+	return secrets
 }
 
 // Visible is Summaries without the sessions that the caller may not use.

@@ -18,7 +18,8 @@ type Store struct {
 	Uploads *Uploads
 	Outbox  *Outbox
 	db      *database
-	durable bool
+	// path is empty for a temporary store.
+	path string
 }
 
 // A small cache suits a server that mostly appends.
@@ -80,7 +81,7 @@ func open(path string, accept func([]Saved) error) (*Store, error) {
 		return nil, errors.Join(err, db.close())
 	}
 	_ = os.Remove(path + "-shm") // inspect leaves one after a crash; an exclusive user needs none
-	return &Store{db: db, durable: true, Outbox: outbox, Uploads: &Uploads{dir: path + ".uploads"}}, nil
+	return &Store{db: db, path: path, Outbox: outbox, Uploads: &Uploads{dir: path + uploadsSuffix}}, nil
 }
 
 // createPrivately gets in before SQLite, which would make the file readable by everyone.
@@ -216,12 +217,22 @@ func (s *Store) ReleaseMemory() {
 }
 
 // Durable says whether the store outlives the process.
-func (s *Store) Durable() bool { return s.durable }
+func (s *Store) Durable() bool { return s.path != "" }
+
+// Files are the paths of all that a durable store keeps. A directory's ends in a slash.
+func (s *Store) Files() []string {
+	if !s.Durable() {
+		return nil
+	}
+	return []string{s.path, s.path + "-wal", s.path + uploadsSuffix + "/"}
+}
+
+const uploadsSuffix = ".uploads"
 
 // Close releases the store. Close its writers first.
 func (s *Store) Close() error {
 	var err error
-	if s.durable {
+	if s.Durable() {
 		// Leaving WAL makes a stopped server's store one plain file, safe to copy.
 		err = s.db.script("PRAGMA journal_mode = MEMORY")
 	}

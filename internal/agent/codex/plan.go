@@ -31,7 +31,9 @@ func (t *translator) proposePlan(plan string) {
 		order = slices.Insert(slices.Delete(order, i, i+1), 0, t.beforePlan)
 	}
 	for _, mode := range order {
-		r.Options = append(r.Options, agent.Option{ID: implementPrefix + string(mode), Label: implementLabels[mode], Kind: agent.OptionAllow})
+		r.Options = append(r.Options, agent.Option{
+			ID: implementPrefix + string(mode), Label: implementLabels[mode], Kind: agent.OptionAllow, Wide: mode != agent.ModeAsk,
+		})
 	}
 	r.Options = append(r.Options, agent.Option{ID: keepPlanning, Label: "No, keep planning", Kind: agent.OptionDeny})
 	t.ask(r)

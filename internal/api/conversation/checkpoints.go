@@ -78,7 +78,7 @@ func rewound(result workspace.Rewound, err error) (Rewound, error) {
 func (r routes) checkpoints() {
 	reply(r, r.operation("GET /tasks/{key}/changes", "getTaskChanges", "Get the files that a task changed, with the diff"),
 		func(ctx context.Context, s *session.Session, in *taskInput) (TaskChanges, error) {
-			c, err := s.Changes(ctx, in.Key, secretsFrom(ctx, s))
+			c, err := s.Changes(ctx, in.Key, s.Secrets(ctx))
 			files := []ChangedFile{}
 			for _, file := range c.Files {
 				files = append(files, ChangedFile(file))

@@ -75,7 +75,7 @@ func fileRoute[Out any](r routes, op huma.Operation, handler func(context.Contex
 			return nil, fileProblem(err)
 		}
 		defer files.Close()
-		files.Secrets = secretsFrom(ctx, s)
+		files.Secrets = s.Secrets(ctx)
 		ctx, cancel := context.WithTimeout(ctx, time.Minute) // a repository can make git wait for ever
 		defer cancel()
 		out, err := handler(ctx, files, in.Path)

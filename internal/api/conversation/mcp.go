@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -11,7 +14,6 @@ import (
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/mcpconfig"
 	"github.com/agentapi/agentapi/internal/session"
-	"github.com/agentapi/agentapi/internal/workspace"
 )
 
 // MCPConfig is the saved servers.
@@ -109,14 +111,6 @@ func hasMCP(s *session.Session) bool {
 	return err == nil
 }
 
-// secretsFrom are the files that would show a caller what the MCP routes refuse them.
-func secretsFrom(ctx context.Context, s *session.Session) workspace.Secrets {
-	if !access.From(ctx).ScopedBelowAdmin() {
-		return nil
-	}
-	return s.MCPFiles()
-}
-
 func mcpProblem(err error) error {
 	switch {
 	case errors.Is(err, mcpconfig.ErrInvalid):
@@ -144,6 +138,9 @@ func mcpRoute[In, Out any](r routes, op huma.Operation, handler func(context.Con
 func mcpChange[In interface{ restarts() bool }](r routes, op huma.Operation, change func(*session.Session, *mcpconfig.Place, *In) error) {
 	mcpRoute(r, op, func(ctx context.Context, s *session.Session, place *mcpconfig.Place, in *In) (MCPSaved, error) {
 		restart, err := (*in).restarts(), change(s, place, in)
+		if servers, unread := place.Servers(); unread == nil {
+			access.Note(ctx, "servers", strings.Join(slices.Sorted(maps.Keys(servers)), ", "))
+		}
 		if restart && err == nil {
 			err = s.ReloadMCP(ctx)
 		}
