@@ -141,3 +141,18 @@ func TestInterruptEndsATurnThatOnlyLooksBusy(t *testing.T) {
 	b.do((*machine).interrupt)
 	b.goesOn()
 }
+
+func TestALateNoticeIsNotTheReply(t *testing.T) {
+	b := newBench(t, Copilot)
+	show := func(draft string, above ...string) {
+		b.draw(append(append([]string{" [Current]", ""}, above...), "", edge("", ""), "❯ "+draft, edge("", ""))...)
+	}
+	show("")
+	b.pass(time.Second)
+	b.send("hi")
+	show("hi")
+	b.pass(time.Second)
+	show("", " ❯ hi", "", " ● Started a fresh session. Execution mode carried forward: Interactive.", "   Defaults for future sessions: unchanged.",
+		"", " ● hello", "", " ● MCP Servers reloaded: 0 servers connected")
+	agenttest.Completed(t, b.ends(time.Minute), "hello")
+}

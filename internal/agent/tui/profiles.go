@@ -113,6 +113,8 @@ var Copilot = &Profile{
 		{role: cancelled, pattern: `^ ● Operation cancelled by user$`},
 		{role: failure, pattern: `^ ✗ (.*)`, style: func(l looks) bool { return l.end.Has(vt.Bold) }},
 		{role: chrome, pattern: `^ ● (.*)`, style: func(l looks) bool { return bold(l) && l.lead.Fg() != vt.Indexed(4) }},
+		// These look like a reply, and on a slow machine come after the next prompt.
+		{role: chrome, pattern: `^ ● ((?:Started a fresh session\. Execution mode|MCP Servers reloaded: \d).*)`},
 		{role: speech, pattern: `^ ● (.*)`},
 	},
 	gutter: `\s*┃$`, margin: 2, lags: true,

@@ -105,8 +105,8 @@ func TestRealAgentsAsUnknownPrograms(t *testing.T) {
 		l := lab.New(t)
 		config := agent.Config{Argv: []string{"sh", "-c", l.Bin(a.profile.command)}, Terminal: agent.TerminalConfig{Rows: 100}}
 		s := &session{run: startRun(t, Custom, nil, config, agent.Launch{Dir: l.Dir, Env: l.Env}), lab: l}
-		// A silent start that takes too long cannot be told from cat.
-		lab.Eventually(t, "the first output", func() bool { return s.screen() != "" })
+		// A start that is silent for too long, or after a line of notice, cannot be told from cat.
+		lab.Eventually(t, "the first screen", func() bool { return strings.Count(s.screen(), "\n") >= 3 })
 		s.play(func(s *session) {
 			s.says("The answer is 42.")
 			s.wantWords(s.ask("[[words 2 2500]]"), "w0 w1")
