@@ -20,7 +20,10 @@ export default defineConfig({
     locale: "en-US",
     reducedMotion: "reduce",
     screenshot: "only-on-failure",
-    launchOptions: { args: ["--disable-gpu"], executablePath: execSync("command -v chromium || command -v chromium-browser").toString().trim() },
+    launchOptions: {
+      args: ["--disable-gpu"],
+      executablePath: execSync("command -v chromium || command -v chromium-browser").toString().trim(),
+    },
   },
   projects: [
     { name: "desktop", use: desktop, grepInvert: /@phone/ },
