@@ -26,9 +26,10 @@ test: agents web/node_modules
 	tmux=$$(scripts/find-tmux) && PATH="$$(dirname "$$(command -v go)"):$$tmux:$$PATH" \
 		go test -race $(TESTFLAGS) $(PKG)
 
+# Linters compile every dependency. The flags reuse what the tests compile, and optimise nothing for macOS.
 lint: web/node_modules
-	scripts/tool golangci-lint run $(PKG)
-	GOOS=darwin CGO_ENABLED=0 go vet $(PKG)
+	GOFLAGS=-race scripts/tool golangci-lint run $(PKG)
+	GOOS=darwin CGO_ENABLED=0 go vet -gcflags='all=-N -l' $(PKG)
 ifneq ($(filter ./... ./web ./web/...,$(PKG)),)
 	$(IN_WEB) npm run lint && npm run fresh
 endif
