@@ -28,6 +28,8 @@ var mayImport = map[string]string{
 	"agent":          "mcpconfig proc",
 	"shell":          "proc",
 	"workspace":      "proc golang.org/x/net/html golang.org/x/sys/unix",
+	"client":         "",
+	"inproc":         "client",
 	"jsonrpc":        "",
 	"access":         "store",
 	"mcpconfig":      anyModule,

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -19,6 +20,9 @@ type Config struct {
 	// checked; Launch.Settings carries the mode to apply.
 	Mode     Mode
 	Terminal TerminalConfig
+	// Untrusted keeps the directory's own hooks, extensions and MCP servers from loading. It is given
+	// only to a driver that the catalogue lists it for.
+	Untrusted bool
 }
 
 // A Driver starts one agent. It holds no conversation state and is safe for concurrent use.
@@ -50,6 +54,8 @@ type Launch struct {
 	// Settings are the user's choices, which win over the command line. An empty field leaves
 	// the agent's own default alone: a driver never widens the agent's policy by itself.
 	Settings Settings
+	// Schema, for a SchemaLauncher, is the Prompt.Schema of every prompt of this run.
+	Schema json.RawMessage
 	// Emit reports an event. It is safe for concurrent use and keeps the order of calls. It may
 	// block briefly, but never waits for a Conn method, so a driver may hold its own lock.
 	Emit func(Event)
@@ -109,6 +115,9 @@ type Prompt struct {
 	Images []Image
 	// Documents is empty unless the agent has that capability.
 	Documents []Document
+	// Schema is the JSON Schema of the answer, and nil unless the agent has that capability. A driver
+	// that cannot pass this one on sends AskingForJSON instead.
+	Schema json.RawMessage
 }
 
 // Document is a PDF or a plain text file in a prompt.
@@ -137,6 +146,10 @@ type Capabilities struct {
 	Approvals bool `json:"approvals"`
 	// Tools: thinking, tool calls and their results are reported as items.
 	Tools bool `json:"tools"`
+	// Schema: the agent has its own way to answer in the shape of Prompt.Schema.
+	Schema bool `json:"schema"`
+	// Budget: every model call, a subagent's too, is reported as an item while the turn runs.
+	Budget bool `json:"budget"`
 }
 
 // Errors that a session tells apart. Drivers may wrap them.

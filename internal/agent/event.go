@@ -44,6 +44,8 @@ type TurnEnded struct {
 	Failure   *Failure
 	// Bookmark, from an agent that can fork, names the end of this turn for Fork.After.
 	Bookmark string
+	// Output is the answer to Prompt.Schema, if the agent gives it apart from its text. It is not yet checked.
+	Output string
 }
 
 // ToolsListed gives the names of the tools that the agent has.
@@ -121,4 +123,5 @@ const (
 	FailureProvider FailureKind = "provider" // any other error from the model's provider
 	FailureCrash    FailureKind = "crash"    // the agent's process ended
 	FailureProtocol FailureKind = "protocol" // the agent refused or misunderstood us
+	FailureRefused  FailureKind = "refused"  // the task's terms cannot be met; only a session gives it
 )

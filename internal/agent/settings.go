@@ -95,6 +95,9 @@ type ModelOption struct {
 	Description   string   `json:"description,omitempty"`
 	Efforts       []string `json:"efforts,omitempty" doc:"Lowest first."`
 	DefaultEffort string   `json:"default_effort,omitempty"`
+	// Billed is the Item.Model of its calls, if that is not ID. OwnPrice says that they have Item.USD.
+	Billed   string `json:"-"`
+	OwnPrice bool   `json:"-"`
 }
 
 // Check says why change cannot be made to the settings in force. Agents accept unknown values

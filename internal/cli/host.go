@@ -52,11 +52,11 @@ func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error)
 			return session.Config{}, err
 		}
 		choice := catalog.Choice{Agent: a, Transport: catalog.Transport(spec.Transport)}
-		if choice.Driver, err = a.Plain(choice.Transport, o.mode); err != nil {
+		if choice.Driver, err = a.Plain(choice.Transport, o.mode, spec.Untrusted); err != nil {
 			choice.Driver = catalog.Unusable{Err: err}
 		}
 		config := o.configFor(choice, a.Commands[:1], spec.Dir)
-		config.Archive = archives[a.Type]
+		config.Spec, config.Archive = spec, archives[a.Type]
 		if o.updateAgent {
 			config.Update, _ = a.Updater(a.Commands[0], spec.Dir, o.env) // an agent that cannot is left as it is
 		}
@@ -75,12 +75,12 @@ func describeRuntime(agentType string) (name string, installed bool) {
 	return a.Name, err == nil && a.Installed() == nil
 }
 
-func (o *serverFlags) chooseRuntime(agentType string) (session.Spec, error) {
-	a, err := catalog.Runtime(agentType)
+func (o *serverFlags) chooseRuntime(wish session.Wish) (session.Spec, error) {
+	a, err := catalog.Runtime(wish.Agent)
 	if err != nil {
 		return session.Spec{}, err
 	}
 	transport := a.Best().Transport
-	_, err = a.Plain(transport, o.mode)
+	_, err = a.Plain(transport, o.mode, wish.Untrusted)
 	return session.Spec{Agent: a.Type, Transport: string(transport)}, cmp.Or(a.Installed(), err)
 }

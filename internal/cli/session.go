@@ -24,7 +24,7 @@ func (o *serverFlags) configFor(choice catalog.Choice, argv []string, dir string
 	config.MCP = func() *mcpconfig.Place { return choice.Agent.FindMCP(argv, o.env, dir) }
 	config.MCPFiles = func() []string { return catalog.MCPFiles(o.env, dir) }
 	config.CheckMode = func(mode agent.Mode) error {
-		_, err := choice.Agent.Plain(choice.Transport, mode)
+		_, err := choice.Agent.Plain(choice.Transport, mode, false)
 		return err
 	}
 	if choice.Transport == catalog.PTY {

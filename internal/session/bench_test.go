@@ -42,7 +42,7 @@ func BenchmarkParkedSessions(b *testing.B) {
 		m := NewManager(db)
 		check(m.OpenHost(Host{
 			MaxRunning: 8, IdlePark: time.Millisecond,
-			Choose:    func(string) (Spec, error) { return Spec{}, nil },
+			Choose:    func(Wish) (Spec, error) { return Spec{}, nil },
 			Configure: func(spec Spec) (Config, error) { return Config{Spec: spec, Driver: driver}, nil },
 		}))
 		check(m.Load(nil))

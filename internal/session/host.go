@@ -23,7 +23,7 @@ type Host struct {
 	// Describe says what people call one of them, and whether it is installed now.
 	Describe func(agentType string) (name string, installed bool)
 	// Choose gives the spec of a new session of an agent, with no Dir, or says why there can be none.
-	Choose func(agentType string) (Spec, error)
+	Choose func(Wish) (Spec, error)
 	// Configure says how to run a session. It works even if the agent has since been uninstalled.
 	Configure func(Spec) (Config, error)
 	// MaxRunning is how many sessions may work at once, and IdlePark how long an idle agent keeps
@@ -106,6 +106,9 @@ type Wish struct {
 	Agent, Project string
 	// Worktree gives it a git worktree and a branch of its own.
 	Worktree bool
+	// Untrusted and Depth are those of its Spec.
+	Untrusted bool
+	Depth     int
 }
 
 // Create makes a session. Its agent starts at the first message.
@@ -118,10 +121,11 @@ func (m *Manager) Create(ctx context.Context, wish Wish) (*Session, error) {
 	if err := m.checkEnabled(wish.Agent); err != nil {
 		return nil, err
 	}
-	spec, err := m.host.Choose(wish.Agent)
+	spec, err := m.host.Choose(wish)
 	if err != nil {
 		return nil, refuse(ErrInvalid, "%v", err)
 	}
+	spec.Untrusted, spec.Depth = wish.Untrusted, wish.Depth
 	if spec.Dir, err = directory(wish.Project); err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (f *farm) load() {
 	f.Manager = NewManager(db)
 	f.must(f.OpenHost(Host{
 		Agents: []string{"a", "b"}, MaxRunning: f.capacity, IdlePark: idlePark,
-		Choose: func(agentType string) (Spec, error) { return Spec{Agent: agentType}, nil },
+		Choose: func(wish Wish) (Spec, error) { return Spec{Agent: wish.Agent}, nil },
 		Configure: func(spec Spec) (Config, error) {
 			i := slices.IndexFunc(f.benches, func(b *bench) bool { return filepath.Base(b.path) == filepath.Base(spec.Dir) })
 			return Config{Spec: spec, Driver: f.benches[i].fake, Mode: f.mode}, nil

@@ -21,6 +21,10 @@ type Spec struct {
 	Agent     string `json:"agent"`
 	Transport string `json:"transport"`
 	Dir       string `json:"dir"`
+	// Untrusted keeps the directory's own hooks, extensions and MCP servers from loading.
+	Untrusted bool `json:"untrusted,omitempty"`
+	// Depth counts the agents that have delegated its work, one to the next.
+	Depth int `json:"depth,omitempty"`
 }
 
 // Config is how a session runs this time.

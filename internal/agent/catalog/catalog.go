@@ -41,6 +41,8 @@ type Agent struct {
 	Archive agent.OpenArchive
 	// MCP, if set, finds its MCP servers.
 	MCP agent.FindMCP
+	// Distrusts says that its Best driver obeys agent.Config.Untrusted.
+	Distrusts bool
 	// UpdateArgs make it update itself.
 	UpdateArgs []string
 }

@@ -20,7 +20,7 @@ func Runtimes() []Agent {
 }
 
 func demoAgent(agentType string) Agent {
-	return Agent{Type: agentType, Name: "The demo agent", Commands: []string{DemoCommand}, Drivers: []Driver{{Native, demo.New}}}
+	return Agent{Type: agentType, Name: "The demo agent", Commands: []string{DemoCommand}, Drivers: []Driver{{Native, demo.New}}, Distrusts: true}
 }
 
 // Runtime finds one of Runtimes.
@@ -43,12 +43,15 @@ func (a Agent) Installed() error {
 }
 
 // Plain makes the driver for the agent's bare command.
-func (a Agent) Plain(transport Transport, mode agent.Mode) (agent.Driver, error) {
+func (a Agent) Plain(transport Transport, mode agent.Mode, untrusted bool) (agent.Driver, error) {
 	d, err := a.driver(transport)
 	if err != nil {
 		return nil, err
 	}
-	return d.New(agent.Config{Argv: []string{cmp.Or(slices.Concat(a.Commands, []string{a.Type})...)}, Mode: mode})
+	if untrusted && (!a.Distrusts || d.Transport != a.Best().Transport) {
+		return nil, fmt.Errorf("%s cannot be kept from loading a project's own hooks, extensions and MCP servers: use another agent", a.Name)
+	}
+	return d.New(agent.Config{Argv: []string{cmp.Or(slices.Concat(a.Commands, []string{a.Type})...)}, Mode: mode, Untrusted: untrusted})
 }
 
 // modelsLife is how long a list of models is good, since making one takes a start of the agent.

@@ -1,0 +1,89 @@
+// Package client calls an agentapi server: it starts tasks, waits for them, answers their requests
+// and follows events.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+)
+
+// A Client calls one server. It is safe for concurrent use.
+type Client struct {
+	// URL is the server's address, such as http://localhost:3284.
+	URL string
+	// Token is the server's token or key, if it has one.
+	Token string
+	// HTTP sends the requests. Nil stands for http.DefaultClient. A Timeout would cut waits short.
+	HTTP *http.Client
+}
+
+// Error is a refusal by the server.
+type Error struct {
+	Status  int
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Do calls any route: it sends in as JSON, unless that is nil, and reads the reply into out,
+// unless that is nil.
+func (c *Client) Do(ctx context.Context, method, path string, in, out any) error {
+	return c.do(ctx, method, path, nil, in, out)
+}
+
+func (c *Client) do(ctx context.Context, method, path string, header http.Header, in, out any) error {
+	reply, err := c.open(ctx, method, path, header, in)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Close() }()
+	data, err := io.ReadAll(reply)
+	if err != nil || out == nil {
+		return err
+	}
+	if err := json.Unmarshal(data, out); err != nil {
+		return fmt.Errorf("%s does not answer as agentapi does: %w", c.URL, err)
+	}
+	return nil
+}
+
+func (c *Client) open(ctx context.Context, method, path string, header http.Header, in any) (io.ReadCloser, error) {
+	var body bytes.Buffer
+	if in != nil {
+		encoder := json.NewEncoder(&body)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(in); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+path, &body)
+	if err != nil {
+		return nil, err
+	}
+	if header != nil {
+		request.Header = header.Clone()
+	}
+	if in != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	var problem struct{ Detail, Error string }
+	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&problem) // the status will do without it
+	_ = response.Body.Close()
+	return nil, &Error{response.StatusCode, cmp.Or(problem.Detail, problem.Error, response.Status)}
+}
