@@ -85,7 +85,7 @@ func (c *conn) nextOrEnd(t *turn) (steer agent.Prompt, more bool) {
 	// The size of the conversation is all that the demo remembers of it.
 	end := agent.TurnEnded{PromptID: t.id, Cancelled: t.stopped(), Bookmark: strconv.Itoa(c.history)}
 	if !end.Cancelled {
-		end.Failure = t.failure
+		end.Failure, end.Output = t.failure, t.structured
 	}
 	c.turn, c.steers = nil, nil
 	if !c.closed {

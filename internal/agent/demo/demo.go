@@ -44,7 +44,7 @@ func New(config agent.Config) (agent.Driver, error) {
 func (driver) Capabilities() agent.Capabilities {
 	return agent.Capabilities{
 		Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Images: true, Approvals: true, Tools: true,
-		Documents: true, Fork: true,
+		Documents: true, Fork: true, Schema: true, Budget: true,
 	}
 }
 

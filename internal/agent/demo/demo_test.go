@@ -312,3 +312,14 @@ func TestAnyCommandsKeepTheContract(t *testing.T) {
 		})
 	})
 }
+
+func TestEchoAnswersASchema(t *testing.T) {
+	simulate(t, agent.Launch{}, func(r *run) {
+		r.events.Expect("shaped")
+		r.ok(r.conn.Send(r.Context(), agent.Prompt{ID: "shaped", Text: `echo {"ok": true}`, Schema: []byte(`{}`)}))
+		r.wait(0)
+		r.wantEnd(agent.TurnEnded{PromptID: "shaped", Output: `{"ok": true}`})
+		r.send(`echo {"ok": true}`)
+		r.wantEnd(agent.TurnEnded{PromptID: "p1"})
+	})
+}

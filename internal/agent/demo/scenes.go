@@ -30,6 +30,7 @@ var scenes = []struct {
 // play deals with one prompt or steer.
 func (t *turn) play(prompt agent.Prompt) {
 	t.input += len(prompt.Text)
+	t.wantsJSON = t.wantsJSON || prompt.Schema != nil
 	t.reportLimit(12, time.Now().Truncate(time.Hour).Add(time.Hour))
 	var first string
 	for first = range strings.FieldsSeq(prompt.Text) {
@@ -170,7 +171,12 @@ func showExpiredCache(t *turn) {
 	t.emit(agent.UsageChanged{Usage: agent.Usage{PromptCache: &agent.PromptCache{TTLSeconds: 300, ExpiresAt: time.Now()}}})
 }
 
-func showEcho(t *turn) { t.say("You wrote:\n\n" + strings.TrimSpace(shorten(t.rest, 10_000))) }
+func showEcho(t *turn) {
+	if t.wantsJSON {
+		t.structured = strings.TrimSpace(t.rest)
+	}
+	t.say("You wrote:\n\n" + strings.TrimSpace(shorten(t.rest, 10_000)))
+}
 
 func showTour(t *turn) {
 	for _, scene := range []func(*turn){showQuestions, showPlan, showTools, showApproval, showWarning} {

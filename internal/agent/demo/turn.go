@@ -28,6 +28,8 @@ type turn struct {
 	input, output int // bytes in this step
 	failure       *agent.Failure
 	rest          string // the prompt after its first word
+	wantsJSON     bool   // a prompt had a schema
+	structured    string // the answer to that
 }
 
 func newTurn(c *conn, promptID string) *turn {
