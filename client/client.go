@@ -37,6 +37,11 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 	return c.do(ctx, method, path, nil, in, out)
 }
 
+// Open gets any route, and gives its reply as it comes. The caller closes it.
+func (c *Client) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	return c.open(ctx, http.MethodGet, path, nil, nil)
+}
+
 func (c *Client) do(ctx context.Context, method, path string, header http.Header, in, out any) error {
 	reply, err := c.open(ctx, method, path, header, in)
 	if err != nil {

@@ -56,7 +56,7 @@ var mayImport = map[string]string{
 	"api/wire":         "access mcpconfig server session shell store " + anyModule,
 	"api/sessions":     "access agent api/wire cost server session store workspace " + anyModule,
 	"api/conversation": "access agent api/wire cost mcpconfig session shell store server webhook workspace " + anyModule,
-	"cli":              "access agent agent/catalog api api/conversation api/sessions cost mcpconfig metrics server session shell store update web webhook " + anyModule,
+	"cli":              "access agent agent/catalog api api/conversation api/sessions client cost inproc mcpconfig metrics server session shell store update web webhook workspace " + anyModule,
 	"web":              "",
 	"cmd/agentapi":     "cli",
 

@@ -18,6 +18,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/agentapi/agentapi/client"
 )
 
 const detachKey = 0x03 // Ctrl+C
@@ -32,21 +34,21 @@ func attachCommand() *cobra.Command {
 			if err := fromEnvironment(cmd.Flags()); err != nil {
 				return err
 			}
-			return attach(server, os.Stdin, os.Stdout)
+			return attach(server.client(), os.Stdin, os.Stdout)
 		},
 	}
 	server.addFlags(cmd.Flags())
 	return cmd
 }
 
-func attach(server remote, in, out *os.File) error {
+func attach(server *client.Client, in, out *os.File) error {
 	signalled, restoreSignals := onStopSignal()
 	defer restoreSignals()
 	ctx, detach := context.WithCancelCause(signalled)
 	defer detach(nil)
-	stream, err := server.call(ctx, http.MethodGet, "/internal/screen", nil)
+	stream, err := server.Open(ctx, "/internal/screen")
 	if err != nil {
-		return err
+		return explain(err)
 	}
 	defer func() { _ = stream.Close() }()
 	saved, err := term.MakeRaw(int(in.Fd()))
@@ -111,7 +113,7 @@ func withoutControls(r rune) rune {
 	return r
 }
 
-func forwardKeys(ctx context.Context, in io.Reader, server remote) error {
+func forwardKeys(ctx context.Context, in io.Reader, server *client.Client) error {
 	reader := bufio.NewReader(in)
 	for {
 		// What arrived together goes together, so that a key's escape sequence stays whole.
@@ -135,17 +137,10 @@ func forwardKeys(ctx context.Context, in io.Reader, server remote) error {
 	}
 }
 
-func sendKeys(ctx context.Context, server remote, keys string) error {
-	body, err := json.Marshal(map[string]string{"type": "raw", "content": keys})
-	if err != nil {
-		return err
-	}
-	reply, err := server.call(ctx, http.MethodPost, "/message", body)
-	if r, ok := errors.AsType[refused](err); ok && r.status == http.StatusConflict {
+func sendKeys(ctx context.Context, server *client.Client, keys string) error {
+	err := server.Do(ctx, http.MethodPost, "/message", map[string]string{"type": "raw", "content": keys}, nil)
+	if refusedWith(err, http.StatusConflict) {
 		return nil // the agent is restarting, and the screen will show when it is back
-	} else if err != nil {
-		return err
 	}
-	_, err = io.Copy(io.Discard, reply)
-	return errors.Join(err, reply.Close())
+	return explain(err)
 }

@@ -34,7 +34,7 @@ func Main(args []string) int {
 		if cmd == root && strings.HasPrefix(err.Error(), "unknown command") {
 			err = fmt.Errorf("%w: see `agentapi --help`; `agentapi server -- COMMAND` runs an agent", err)
 		}
-		fmt.Fprintln(os.Stderr, "agentapi:", strings.Join(strings.Fields(err.Error()), " "))
+		fmt.Fprintln(os.Stderr, "agentapi:", printable(err.Error()))
 		return 1
 	}
 	return 0

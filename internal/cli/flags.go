@@ -20,6 +20,8 @@ const generateToken = "(random)"
 // The bounds of a terminal's width and height.
 const minTerminal, maxTerminal = 10, 10_000
 
+const defaultIdlePark = 10 * time.Minute
+
 type serverFlags struct {
 	listen        server.Config
 	terminal      agent.TerminalConfig
@@ -85,7 +87,7 @@ func serverCommand() *cobra.Command {
 
 	f.BoolVar(&o.checkpoints, "checkpoints", true, "in a git repository, take a snapshot around each task, for its diff and for rewind")
 	f.IntVar(&o.maxRunning, "max-running", 0, "with no command: how many sessions may work at once (default: no limit)")
-	f.DurationVar(&o.idlePark, "idle-park", 10*time.Minute, "with no command: stop an idle agent after this long; 0 never does")
+	f.DurationVar(&o.idlePark, "idle-park", defaultIdlePark, "with no command: stop an idle agent after this long; 0 never does")
 	f.BoolVar(&o.shell, "terminal", true, "offer a shell at /terminal, unless the agent has a terminal of its own")
 	f.IntVarP(&o.terminal.Columns, "term-width", "W", 0, "width of the agent's terminal (default 80); implies --transport pty")
 	f.IntVarP(&o.terminal.Rows, "term-height", "H", 0, "height of the agent's terminal (default 1000); implies --transport pty")

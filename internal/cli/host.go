@@ -12,25 +12,30 @@ import (
 	"github.com/agentapi/agentapi/internal/store"
 )
 
-// defaultStateDB is in the user's state directory, as the XDG specification places it.
-func defaultStateDB() (string, error) {
+// stateDirectory is the user's, as the XDG specification places it.
+func stateDirectory() (string, error) {
 	dir := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(dir) {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return "", fmt.Errorf("there is no place for the sessions (%w): name a file with --state-db", err)
+			return "", err
 		}
 		dir = filepath.Join(home, ".local", "state")
 	}
-	return filepath.Join(dir, "agentapi", "sessions.db"), nil
+	return filepath.Join(dir, "agentapi"), nil
 }
 
 // openHost loads the sessions of a server with no command.
-func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error) {
-	path, err := filepath.Abs(o.stateDB)
-	if o.stateDB == "" {
-		path, err = defaultStateDB()
+func (o *serverFlags) openHost(vacate func(id string), observe session.Observe) (*session.Manager, error) {
+	path := o.stateDB
+	if path == "" {
+		dir, err := stateDirectory()
+		if err != nil {
+			return nil, fmt.Errorf("there is no place for the sessions (%w): name a file with --state-db", err)
+		}
+		path = filepath.Join(dir, "sessions.db")
 	}
+	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +43,13 @@ func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error)
 	if err != nil {
 		return nil, err
 	}
+	return o.hostOn(db, path+".worktrees", vacate, observe)
+}
+
+// hostOn takes over a store, even if it fails.
+func (o *serverFlags) hostOn(db *store.Store, worktrees string, vacate func(id string), observe session.Observe) (*session.Manager, error) {
 	host := session.Host{
-		MaxRunning: o.maxRunning, IdlePark: o.idlePark, WorktreeDir: path + ".worktrees", Choose: o.chooseRuntime, Vacate: vacate,
+		MaxRunning: o.maxRunning, IdlePark: o.idlePark, WorktreeDir: worktrees, Choose: o.chooseRuntime, Vacate: vacate,
 		Describe: describeRuntime,
 	}
 	archives := map[string]agent.Archive{}
@@ -63,7 +73,11 @@ func (o *serverFlags) openHost(vacate func(id string)) (*session.Manager, error)
 		return config, nil
 	}
 	sessions := session.NewManager(db)
-	if err := sessions.OpenHost(host); err != nil {
+	err := sessions.OpenHost(host)
+	if err == nil {
+		err = sessions.Load(observe)
+	}
+	if err != nil {
 		_ = sessions.Close() // the first error says more
 		return nil, err
 	}

@@ -1,74 +1,48 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
-	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
-	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/agentapi/agentapi/client"
 )
 
-// remote is a running server, for the commands that call one.
+// remote has the flags that name a running server.
 type remote struct{ url, token, key string }
 
 func (r *remote) addFlags(f *pflag.FlagSet) {
 	f.StringVarP(&r.url, "url", "u", "localhost:3284", "the server")
-	f.StringVar(&r.token, "api-token", "", "its token")
-	f.StringVar(&r.key, "api-key", "", "its key")
+	r.addSecretFlags(f)
 }
 
-func (r remote) call(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+func (r *remote) addSecretFlags(f *pflag.FlagSet) {
+	f.StringVar(&r.token, "api-token", "", "the server's token")
+	f.StringVar(&r.key, "api-key", "", "the server's key")
+}
+
+func (r remote) client() *client.Client {
 	if !strings.Contains(r.url, "://") {
 		r.url = "http://" + r.url
 	}
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(r.url, "/")+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if secret := cmp.Or(r.key, r.token); secret != "" {
-		request.Header.Set("Authorization", "Bearer "+secret)
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach the server (%w): start it, or give its address with --url", err)
-	}
-	if response.StatusCode < http.StatusMultipleChoices {
-		return response.Body, nil
-	}
-	var problem struct{ Detail, Error string }
-	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&problem) // the status will do without it
-	_ = response.Body.Close()
-	return nil, refused{response.StatusCode, printable(cmp.Or(problem.Detail, problem.Error, response.Status))}
+	return &client.Client{URL: r.url, Token: cmp.Or(r.key, r.token)}
 }
 
-// exchange sends in, if there is one, and reads the reply into out.
-func (r remote) exchange(ctx context.Context, method, path string, in, out any) (err error) {
-	var body []byte
-	if in != nil {
-		if body, err = json.Marshal(in); err != nil {
-			return err
-		}
+// explain words the error of a call to a server, if there is one.
+func explain(err error) error {
+	if _, ok := errors.AsType[*client.Error](err); ok {
+		return fmt.Errorf("the server refused: %w", err)
+	} else if _, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("cannot reach the server (%w): start it, or give its address with --url", err)
 	}
-	reply, err := r.call(ctx, method, path, body)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = reply.Close() }()
-	if err := json.NewDecoder(reply).Decode(out); err != nil {
-		return fmt.Errorf("%s does not answer as agentapi does: %w", r.url, err)
-	}
-	return nil
+	return err
 }
 
-type refused struct {
-	status int
-	detail string
+func refusedWith(err error, status int) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && refusal.Status == status
 }
-
-func (r refused) Error() string { return "the server refused: " + r.detail }

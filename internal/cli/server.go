@@ -48,17 +48,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 	var latePrompt <-chan pipedPrompt
 	shells := shell.NewSet(o.env)
 	defer shells.Close()
-	open := func(observe session.Observe) (*session.Manager, error) {
-		sessions, err := o.openHost(shells.Remove)
-		if err != nil {
-			return nil, err
-		}
-		if err := sessions.Load(observe); err != nil {
-			_ = sessions.Close() // the first error says more
-			return nil, err
-		}
-		return sessions, nil
-	}
+	open := func(observe session.Observe) (*session.Manager, error) { return o.openHost(shells.Remove, observe) }
 	if len(argv) > 0 {
 		var config session.Config
 		if config, latePrompt, err = o.sessionConfig(argv); err != nil {
@@ -95,35 +85,18 @@ func runServer(o serverFlags, argv []string) (err error) {
 		keepHeapTight() // before a host loads its sessions
 	}
 	dir, _ := workingDirectory() // a host can do without one
-	instance := o.operations.instance(listener.Port(), dir)
-	var hook *webhook.Webhook
-	counters := metrics.New(Version, prices)
-	sessions, err := open(func(m *session.Manager) (_ []session.Observer, err error) {
-		hook, err = webhook.Open(m, o.operations.webhook, instance, prices)
-		return []session.Observer{hook.Observe, counters.Observe, logEvent}, err
-	})
+	deps, err := o.assemble(open, o.operations.instance(listener.Port(), dir), prices, logEvent)
 	if err != nil {
 		return err
 	}
-
-	tokens, err := access.LoadTokens(sessions.Store())
-	if err != nil {
-		return errors.Join(err, sessions.Close())
-	}
-	listener.AcceptTokens(tokens)
-	deps := conversation.Deps{
-		Sessions: sessions, Version: Version, ServerID: instance.ServerID, Port: instance.Port, WorkspaceURL: instance.WorkspaceURL,
-		Prices: prices, Webhook: hook,
-	}
+	sessions, hook := deps.Sessions, deps.Webhook
+	listener.AcceptTokens(deps.Tokens)
 	if o.shell {
 		deps.Shells = shells
 	}
-	counters.Watch(sessions, hook)
-	handler := api.New(api.Deps{
-		Deps: deps, Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: dir, Home: listener.Home(sessions.Hosting()),
-		Tokens: tokens, Trail: access.NewTrail(sessions.Store()), Metrics: counters,
-		Chat: listener.Chat(web.Files(), os.Getenv("CODER_URL"), os.Getenv("CODER_AGENT_URL")), // Coder frames it
-	})
+	deps.Home = listener.Home(sessions.Hosting())
+	deps.Chat = listener.Chat(web.Files(), os.Getenv("CODER_URL"), os.Getenv("CODER_AGENT_URL")) // Coder frames it
+	handler := api.New(deps)
 	keepHeapTight()
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()
@@ -153,6 +126,34 @@ func runServer(o serverFlags, argv []string) (err error) {
 	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
 	hook.Stop()
 	return errors.Join(err, sessions.Close())
+}
+
+// assemble opens the sessions, and gives what the routes need of them.
+func (o *serverFlags) assemble(
+	open func(session.Observe) (*session.Manager, error), instance webhook.Instance, prices *cost.Prices, observers ...session.Observer,
+) (api.Deps, error) {
+	var hook *webhook.Webhook
+	counters := metrics.New(Version, prices)
+	sessions, err := open(func(m *session.Manager) (_ []session.Observer, err error) {
+		hook, err = webhook.Open(m, o.operations.webhook, instance, prices)
+		return append([]session.Observer{hook.Observe, counters.Observe}, observers...), err
+	})
+	if err != nil {
+		return api.Deps{}, err
+	}
+	tokens, err := access.LoadTokens(sessions.Store())
+	if err != nil {
+		return api.Deps{}, errors.Join(err, sessions.Close())
+	}
+	counters.Watch(sessions, hook)
+	return api.Deps{
+		Deps: conversation.Deps{
+			Sessions: sessions, Version: Version, ServerID: instance.ServerID, Port: instance.Port, WorkspaceURL: instance.WorkspaceURL,
+			Prices: prices, Webhook: hook,
+		},
+		Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: instance.Dir,
+		Tokens: tokens, Trail: access.NewTrail(sessions.Store()), Metrics: counters,
+	}, nil
 }
 
 // announce prints only a token that the server made: the user knows any other.

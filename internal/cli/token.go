@@ -38,7 +38,8 @@ func tokenCommand() *cobra.Command {
 		Short: "Revoke a token, and end its open streams",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return server.exchange(cmd.Context(), http.MethodDelete, tokensPath+"/"+url.PathEscape(args[0]), nil, &sessions.TokenRevoked{})
+			path := tokensPath + "/" + url.PathEscape(args[0])
+			return explain(server.client().Do(cmd.Context(), http.MethodDelete, path, nil, &sessions.TokenRevoked{}))
 		},
 	})
 	return cmd
@@ -63,8 +64,8 @@ func createTokenCommand(server *remote) *cobra.Command {
 				wish["expiresAt"] = time.Now().Add(life)
 			}
 			var made sessions.NewToken
-			if err := server.exchange(cmd.Context(), http.MethodPost, tokensPath, wish, &made); err != nil {
-				return err
+			if err := server.client().Do(cmd.Context(), http.MethodPost, tokensPath, wish, &made); err != nil {
+				return explain(err)
 			}
 			cmd.PrintErrln("Token", printable(made.ID), "is made. Keep it now: it cannot be shown again.")
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(made.Secret))
@@ -79,8 +80,8 @@ func createTokenCommand(server *remote) *cobra.Command {
 
 func listTokens(cmd *cobra.Command, server remote) error {
 	var list sessions.TokenList
-	if err := server.exchange(cmd.Context(), http.MethodGet, tokensPath, nil, &list); err != nil {
-		return err
+	if err := server.client().Do(cmd.Context(), http.MethodGet, tokensPath, nil, &list); err != nil {
+		return explain(err)
 	}
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "ID\tNAME\tSCOPES\tSESSION\tEXPIRES") // Flush reports the error

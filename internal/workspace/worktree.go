@@ -112,6 +112,19 @@ func (w Worktree) checkOut(ctx context.Context, prefix string) error {
 	return errors.Join(root.MkdirAll(prefix+".", 0o777), root.Close())
 }
 
+// Untouched says whether the worktree is certainly as it was made, with not even an ignored file added.
+func (w Worktree) Untouched(ctx context.Context) bool {
+	r, err := discover(ctx, w.Path)
+	if err != nil || r.top != w.Path {
+		return false
+	}
+	if added, err := r.run(ctx, "ls-files", "--others", "--directory", "--no-empty-directory"); err != nil || added != "" {
+		return false
+	}
+	s, err := r.state(ctx, false)
+	return err == nil && s.head == w.Base && !s.dirty()
+}
+
 // Remove deletes the worktree, with its ignored files. Work that no branch has is first kept as a
 // commit on the ref that it returns, also with an error. The branch stays if it has moved.
 // Whatever runs in the worktree must have stopped. Removing it again does nothing.
