@@ -9,6 +9,7 @@ ignore (
 
 require (
 	github.com/VictoriaMetrics/metrics v1.45.1
+	github.com/a2aproject/a2a-go/v2 v2.7.0
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/clipperhouse/displaywidth v0.11.0
 	github.com/clipperhouse/uax29/v2 v2.7.0

@@ -22,6 +22,8 @@ type site struct {
 	dir   string
 	env   []string
 	stdin io.Reader
+	// stdout, if set, takes the place of the log.
+	stdout *os.File
 	// binary, if set, runs in place of the checkout's.
 	binary string
 }
@@ -106,6 +108,9 @@ func (s site) spawn(args ...string) *process {
 		must(s.t, err)
 		defer func() { must(s.t, file.Close()) }()
 		*stream = file
+	}
+	if s.stdout != nil {
+		p.cmd.Stdout = s.stdout
 	}
 	must(s.t, p.cmd.Start())
 	go func() {

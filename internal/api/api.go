@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/agentapi/agentapi/internal/access"
+	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/conversation"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/metrics"
@@ -37,6 +38,9 @@ type Deps struct {
 	Metrics *metrics.Metrics
 	// Directory is the server's working directory.
 	Directory string
+	// Mode is the permission mode that the server was started with.
+	Mode       agent.Mode
+	Delegation Delegation
 	// Home answers / and Chat all of /chat. Both may be nil.
 	Home, Chat http.Handler
 }
@@ -51,18 +55,23 @@ func New(deps Deps) *API {
 	v1 := func(routes huma.API) {
 		sessions.Register(routes, sessions.Deps{
 			Sessions: deps.Sessions, Prices: deps.Prices, Models: deps.Models, Tokens: deps.Tokens, Trail: deps.Trail,
-			Version: deps.Version, Directory: deps.Directory, WorkspaceURL: deps.WorkspaceURL,
+			Version: deps.Version, Directory: deps.Directory, WorkspaceURL: deps.WorkspaceURL, Mode: deps.Mode,
 		})
 	}
 	operations := func(routes huma.API) {
 		conversation.RegisterWebhook(routes, deps.Webhook)
 		registerMetrics(routes, deps.Metrics)
 	}
-	a := &API{version: deps.Version, parts: []func(huma.API){basics, rest, v1, operations}}
+	a := &API{version: deps.Version}
+	bridges := func(routes huma.API) { a.registerBridges(routes, deps) }
+	a.parts = []func(huma.API){basics, rest, v1, operations, bridges}
 	mux := http.NewServeMux()
 	a.build(mux, basics)
 	later := func(part func(huma.API)) func() { return sync.OnceFunc(func() { a.build(mux, part) }) }
-	a.Handler = router{sessions: deps.Sessions, trail: deps.Trail, mux: mux, addRest: later(rest), addV1: later(v1), addOperations: later(operations)}
+	a.Handler = router{
+		sessions: deps.Sessions, trail: deps.Trail, mux: mux,
+		addRest: later(rest), addV1: later(v1), addOperations: later(operations), addBridges: later(bridges),
+	}
 	for pattern, handler := range map[string]http.Handler{"GET /{$}": deps.Home, "GET /chat": deps.Chat, "GET /chat/": deps.Chat} {
 		if handler != nil {
 			mux.Handle(pattern, handler)

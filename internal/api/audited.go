@@ -9,7 +9,9 @@ import (
 )
 
 // unaudited writes change nothing of the server's.
-func unaudited(route string) bool { return scopesOf(route) == nil || route == "POST /terminal/resize" }
+func unaudited(route string) bool {
+	return scopesOf(route) == nil || route == "POST /terminal/resize" || isBridge(route)
+}
 
 // statusOf remembers the status of a reply.
 type statusOf struct {

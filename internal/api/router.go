@@ -19,9 +19,9 @@ import (
 type router struct {
 	mux *http.ServeMux
 	// Each of these adds some routes to the mux, once.
-	addRest, addV1, addOperations func()
-	sessions                      *session.Manager
-	trail                         *access.Trail
+	addRest, addV1, addOperations, addBridges func()
+	sessions                                  *session.Manager
+	trail                                     *access.Trail
 }
 
 func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -45,7 +45,9 @@ func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // route serves a request whose conversation routes are those of the session with this id.
 func (ro router) route(w http.ResponseWriter, r *http.Request, id string) {
 	mux, add := ro.mux, ro.addRest
-	if strings.HasPrefix(r.URL.Path, "/v1/") {
+	if isBridge("POST "+r.URL.Path) || "GET "+r.URL.Path == cardRoute {
+		add, id = ro.addBridges, ""
+	} else if strings.HasPrefix(r.URL.Path, "/v1/") {
 		add, id = ro.addV1, ""
 	} else if r.URL.Path == "/metrics" || strings.HasPrefix(r.URL.Path, "/webhook") {
 		add, id = ro.addOperations, "" // they are the server's, even under /s/{id}

@@ -19,6 +19,7 @@ var openRoutes = []string{
 // routesOf lists the routes that each scope opens. Any other read needs read, unless it is under
 // adminPaths, and any other write needs admin. S stands for a session's path in /v1.
 var routesOf = map[access.Scope][]string{
+	access.Read: {mcpRoute, a2aRoute},
 	access.Send: {
 		"POST /message", "POST /upload", "POST /interrupt", "POST /compact", "POST /login/retry", "PUT /settings",
 		"PUT /queue", "PUT /queue/{id}", "DELETE /queue/{id}", "POST /queue/{id}/steer",
@@ -59,7 +60,10 @@ func scopesOf(route string) (scopes []access.Scope) {
 
 // sessionless are the routes of no one session that a token for one may use. The lists among them
 // leave the other sessions out.
-var sessionless = []string{"GET /version", "GET /docs", "GET /openapi.json", "GET /v1/server", "GET /v1/sessions", "GET /v1/events"}
+var sessionless = []string{
+	"GET /version", "GET /docs", "GET /openapi.json", "GET /v1/server", "GET /v1/sessions", "GET /v1/events",
+	mcpRoute, a2aRoute, cardRoute,
+}
 
 // acrossSessions tell of other sessions, though they are not under /v1.
 var acrossSessions = []string{"GET /sessions", "GET /metrics"}

@@ -28,7 +28,7 @@ func Main(args []string) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`; the agent's own flags go after --", err, cmd.CommandPath())
 	})
-	root.AddCommand(serverCommand(), attachCommand(), doctorCommand(), tokenCommand(), updateCommand())
+	root.AddCommand(serverCommand(), attachCommand(), doctorCommand(), mcpCommand(), tokenCommand(), updateCommand())
 	root.SetArgs(args)
 	if cmd, err := root.ExecuteC(); err != nil {
 		if cmd == root && strings.HasPrefix(err.Error(), "unknown command") {

@@ -44,6 +44,7 @@ type serverFlags struct {
 	acp           bool
 	printOpenAPI  bool
 	operations    operationFlags
+	delegation    delegationFlags
 
 	// These are worked out from the above.
 	mode agent.Mode
@@ -111,6 +112,7 @@ func serverCommand() *cobra.Command {
 	f.DurationVar(&o.listen.WriteTimeout, "write-timeout", 0, "time allowed for a reply that is not a stream (default: no limit)")
 	f.DurationVar(&o.listen.IdleTimeout, "idle-timeout", 2*time.Minute, "time that an unused connection stays open")
 
+	o.delegation.add(f)
 	o.operations.add(f)
 	f.StringVar(&o.pidFile, "pid-file", "", "file that holds the server's process ID while it runs")
 	f.BoolVarP(&o.printOpenAPI, "print-openapi", "P", false, "print the OpenAPI document and exit")
@@ -157,6 +159,9 @@ func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("--%s %s", misplaced[i], advice)
 	}
 	if err := o.operations.check(); err != nil {
+		return err
+	}
+	if err := o.delegation.check(false); err != nil {
 		return err
 	}
 	var err error

@@ -67,6 +67,7 @@ func (o *serverFlags) hostOn(db *store.Store, worktrees string, vacate func(id s
 		}
 		config := o.configFor(choice, a.Commands[:1], spec.Dir)
 		config.Spec, config.Archive = spec, archives[a.Type]
+		config.Env = o.delegation.environ(config.Env, spec.Depth)
 		if o.updateAgent {
 			config.Update, _ = a.Updater(a.Commands[0], spec.Dir, o.env) // an agent that cannot is left as it is
 		}

@@ -25,6 +25,7 @@ type localOptions struct {
 	pricesFile string
 	// maxRunning is how many sessions may work at once. 0 is no limit.
 	maxRunning int
+	delegation delegationFlags
 	// kept, if set, hears at the end of each worktree that stays because there is work in it.
 	kept func(workspace.Worktree)
 }
@@ -38,6 +39,7 @@ func openLocal(options localOptions) (*client.Client, func() error, error) {
 	}
 	o := serverFlags{
 		mode: options.mode, maxRunning: options.maxRunning, idlePark: defaultIdlePark, checkpoints: true, env: catalog.Environ(os.Environ()),
+		delegation: options.delegation,
 	}
 	worktrees, err := stateDirectory()
 	if worktrees = filepath.Join(worktrees, "worktrees"); err != nil {

@@ -153,6 +153,7 @@ func (o *serverFlags) assemble(
 		},
 		Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: instance.Dir,
 		Tokens: tokens, Trail: access.NewTrail(sessions.Store()), Metrics: counters,
+		Mode: o.mode, Delegation: api.Delegation{Dirs: o.delegation.dirs, ChainOf: o.delegation.chainOf},
 	}, nil
 }
 

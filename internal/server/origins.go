@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -96,6 +97,15 @@ func ownOrigin(r *http.Request) bool {
 	// X-Forwarded-Host: that takes a preflight, and ours never allows it.
 	_, host, _ := strings.Cut(origin, "://")
 	return host != "" && (strings.EqualFold(host, r.Host) || strings.EqualFold(host, forwarded(r, "X-Forwarded-Host")))
+}
+
+// URLOf is where a request's sender reaches this server, as far as the request tells.
+func URLOf(r *http.Request) string {
+	scheme := "http://"
+	if strings.EqualFold(forwarded(r, "X-Forwarded-Proto"), "https") {
+		scheme = "https://"
+	}
+	return scheme + cmp.Or(forwarded(r, "X-Forwarded-Host"), r.Host)
 }
 
 // forwarded returns what the proxy nearest to the client put in a header.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"sync"
@@ -40,6 +41,17 @@ func checkPeer(ctx context.Context) error {
 		return errors.New("this call has no connection")
 	}
 	return check()
+}
+
+// PeerSocket gives the inode of the socket that sent a request, if that is on this machine and it runs Linux.
+func PeerSocket(r *http.Request) (inode int, ok bool) {
+	client, err := netip.ParseAddrPort(r.RemoteAddr)
+	server, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if err != nil || !isTCP {
+		return 0, false
+	}
+	inode, err = socketInode(plainAddr(client), plainAddr(server.AddrPort()))
+	return inode, err == nil
 }
 
 func ends(c net.Conn) (client, server netip.AddrPort) {

@@ -118,29 +118,39 @@ func askKernel(req *diagRequest, reply *diagReply) error {
 	return err
 }
 
+// The columns of /proc/net/tcp.
+const uidColumn, inodeColumn = 7, 9
+
 func ownerFromProc(client, server netip.AddrPort) (int, error) {
+	return searchProc(client, server, uidColumn)
+}
+
+func socketInode(client, server netip.AddrPort) (int, error) {
+	return searchProc(client, server, inodeColumn)
+}
+
+func searchProc(client, server netip.AddrPort, column int) (int, error) {
 	if client.Addr().Is4() {
-		if uid, err := searchFile("/proc/net/tcp", client, server); !errors.Is(err, errNoSocket) {
-			return uid, err
+		if found, err := searchFile("/proc/net/tcp", client, server, column); !errors.Is(err, errNoSocket) {
+			return found, err
 		}
 	}
 	as6 := func(a netip.AddrPort) netip.AddrPort {
 		return netip.AddrPortFrom(netip.AddrFrom16(a.Addr().As16()), a.Port())
 	}
-	return searchFile("/proc/net/tcp6", as6(client), as6(server))
+	return searchFile("/proc/net/tcp6", as6(client), as6(server), column)
 }
 
-func searchFile(name string, client, server netip.AddrPort) (int, error) {
+func searchFile(name string, client, server netip.AddrPort, column int) (int, error) {
 	f, err := os.Open(name)
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = f.Close() }()
-	return searchTable(f, client, server)
+	return searchTable(f, client, server, column)
 }
 
-func searchTable(table io.Reader, client, server netip.AddrPort) (int, error) {
-	const uidColumn, inodeColumn = 7, 9
+func searchTable(table io.Reader, client, server netip.AddrPort, column int) (int, error) {
 	want := ": " + tableAddr(client) + " " + tableAddr(server) + " "
 	rows := bufio.NewScanner(table)
 	for rows.Scan() {
@@ -148,7 +158,7 @@ func searchTable(table io.Reader, client, server netip.AddrPort) (int, error) {
 			continue
 		}
 		if row := strings.Fields(rows.Text()); len(row) > inodeColumn && row[inodeColumn] != "0" {
-			return strconv.Atoi(row[uidColumn])
+			return strconv.Atoi(row[column])
 		}
 	}
 	if err := rows.Err(); err != nil {

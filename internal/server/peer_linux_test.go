@@ -133,7 +133,7 @@ func FuzzSearchTable(f *testing.F) {
 	f.Add("   0: " + pair + " 01 00000000:00000000 00:00000000 00000000  1000        0 292 1\n")
 	f.Add("   1: " + pair + " 06\n")
 	f.Fuzz(func(t *testing.T, table string) {
-		if _, err := searchTable(strings.NewReader(table), client, server); err == nil && !strings.Contains(table, pair) {
+		if _, err := searchTable(strings.NewReader(table), client, server, uidColumn); err == nil && !strings.Contains(table, pair) {
 			t.Errorf("found an owner in %q", table)
 		}
 	})

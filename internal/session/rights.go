@@ -3,10 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/agent"
@@ -16,25 +13,11 @@ import (
 // The checks in this file keep a caller who is no admin from widening what the agent may do. A
 // route's scope cannot, since it depends on what is sent.
 
-// ownCommand matches /clear, but not /usr/bin.
-var ownCommand = regexp.MustCompile(`^/[^\s/]*(\s|$)`)
-
-// maySend refuses the agent's own commands, among which is usually one to allow everything. A
-// program in a terminal may take each line for an input of its own.
+// maySend refuses the agent's own commands, among which is usually one to allow everything.
 func (s *Session) maySend(ctx context.Context, text string) error {
 	caller := access.From(ctx)
-	if caller.Has(access.Admin) {
-		return nil
-	}
-	inputs := []string{text}
-	if s.HasTerminal() {
-		inputs = strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
-	}
-	for _, input := range inputs {
-		input = strings.TrimLeftFunc(input, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-		if ownCommand.MatchString(input) || s.HasTerminal() && strings.HasPrefix(input, "!") {
-			return caller.Need(access.Admin, "send the agent one of its own commands")
-		}
+	if agent.HasCommand(text, s.HasTerminal()) {
+		return caller.Need(access.Admin, "send the agent one of its own commands")
 	}
 	return caller.Need(access.Send, "send a message")
 }

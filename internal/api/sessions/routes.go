@@ -31,6 +31,7 @@ type Deps struct {
 	Trail    *access.Trail
 	// These describe the server.
 	Version, Directory, WorkspaceURL string
+	Mode                             agent.Mode
 }
 
 // ListModels asks a runtime for its models. It is called for several at once.

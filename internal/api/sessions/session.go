@@ -41,6 +41,7 @@ type AgentSession struct {
 	CodexUsage                 *CodexUsage  `json:"codexUsage,omitempty"`
 
 	Worktree    *SessionWorktree `json:"worktree,omitempty"`
+	Depth       int              `json:"depth,omitempty" doc:"How many agents have delegated its work, one to the next."`
 	Queued      int              `json:"queued,omitempty" doc:"How many messages have not started."`
 	WaitingFor  string           `json:"waitingFor,omitempty" enum:"capacity,limit,login,start" doc:"Why the next of those has not: other sessions run, a usage limit holds the account, the agent needs a login, or it fails to start."`
 	Permissions []Permission     `json:"permissions,omitempty" doc:"What waits for an answer."`
@@ -108,7 +109,7 @@ func (r routes) renderSession(s *session.Summary) (AgentSession, error) {
 		ID: s.ID, Runtime: s.Agent, ProjectPath: projectOf(s), Status: statusOf(s), CreatedAt: timestamp(s.CreatedAt),
 		ProviderSessionID: s.Status.AgentSessionID, Title: cmp.Or(s.Name, s.Status.Title), Tag: s.Tag,
 		ForkedFrom: s.ForkedFrom, ForkedFromMessageID: s.ForkedAt, Model: p.Model, PermissionMode: modeName(p.Mode),
-		Queued: s.Queued, WaitingFor: waitingFor(s),
+		Depth: s.Depth, Queued: s.Queued, WaitingFor: waitingFor(s),
 		UpdatedAt: timestamp(s.UpdatedAt()), Prompt: fmt.Sprintf("%.200s", s.LastTask.Prompt), Attention: s.Attention(),
 	}
 	switch s.Agent {

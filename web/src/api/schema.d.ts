@@ -4,6 +4,43 @@
  */
 
 export interface paths {
+    "/.well-known/agent-card.json": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the A2A agent card */
+        get: operations["getAgentCard"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/a2a": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send and follow tasks over A2A 1.0
+         * @description The body is a JSON-RPC message. Starting or cancelling a task and answering a request take their usual scopes too.
+         */
+        post: operations["callA2A"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/auth/session": {
         parameters: {
             query?: never;
@@ -1115,6 +1152,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/mcp": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Delegate tasks over MCP's streamable HTTP
+         * @description The body is a JSON-RPC message. Starting or cancelling a task and answering a request take their usual scopes too.
+         */
+        post: operations["callMCP"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/server": {
         parameters: {
             query?: never;
@@ -1647,6 +1704,11 @@ export interface components {
             codexWebSearchMode?: string;
             /** Format: date-time */
             createdAt: string;
+            /**
+             * Format: int64
+             * @description How many agents have delegated its work, one to the next.
+             */
+            depth?: number;
             /** @description Why the agent does not start, or else why that task failed. */
             error?: string;
             forkedFrom?: string;
@@ -1775,12 +1837,14 @@ export interface components {
         };
         Capabilities: {
             approvals: boolean;
+            budget: boolean;
             compact: boolean;
             documents: boolean;
             fork: boolean;
             images: boolean;
             interrupt: boolean;
             resume: boolean;
+            schema: boolean;
             settings: boolean;
             steer: boolean;
             tools: boolean;
@@ -2701,6 +2765,8 @@ export interface components {
             directory: string;
             /** @description Clients can make sessions. Otherwise there is just the one of the server's command. */
             hosting: boolean;
+            /** @description What --permission-mode was. Without it, each agent has its own policy. */
+            permissionMode?: string;
             runtimes: components["schemas"]["ServerRuntime"][];
             version: string;
             /** @description The Coder workspace that the server runs in. */
@@ -3144,6 +3210,73 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    getAgentCard: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                    "application/problem+json": Record<string, never>;
+                    "text/plain": string;
+                };
+            };
+        };
+    };
+    callA2A: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                    "text/event-stream": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                    "application/problem+json": Record<string, never>;
+                    "text/plain": string;
+                };
+            };
+        };
+    };
     "get-auth-session": {
         parameters: {
             query?: never;
@@ -5632,6 +5765,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    callMCP: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                    "text/event-stream": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                    "application/problem+json": Record<string, never>;
+                    "text/plain": string;
                 };
             };
         };
