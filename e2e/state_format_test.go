@@ -51,6 +51,7 @@ func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 			c.get("/requests").at("requests").each("status").is(arr{"resolved", not("pending")})
 			c.get("/settings").at("settings.model").is("demo-deep")
 			c.get("/summary").at("tasks").is(6)
+			s.get("/v1/tasks").at("tasks").each("outcome").is(arr{"completed", "completed", "interrupted", "completed", "failed", "completed"})
 			if name == "host" {
 				s.get("/v1/sessions").at("sessions").is(arr{present, present})
 			}

@@ -24,7 +24,7 @@ var routesOf = map[access.Scope][]string{
 		"POST /message", "POST /upload", "POST /interrupt", "POST /compact", "POST /login/retry", "PUT /settings",
 		"PUT /queue", "PUT /queue/{id}", "DELETE /queue/{id}", "POST /queue/{id}/steer",
 		"POST /limit/continue", "DELETE /limit/continue", "DELETE /limit", "POST /handoff/reply",
-		"POST S/messages", "POST S/cancel", "PATCH S", "POST S/tag", "POST S/permission-mode", "POST S/model",
+		"POST /v1/tasks", "POST /v1/tasks/{key}/cancel", "POST S/messages", "POST S/cancel", "PATCH S", "POST S/tag", "POST S/permission-mode", "POST S/model",
 		"POST S/claude-effort-level", "POST S/codex-reasoning-effort",
 	},
 	access.Approve: {
@@ -63,6 +63,7 @@ func scopesOf(route string) (scopes []access.Scope) {
 var sessionless = []string{
 	"GET /version", "GET /docs", "GET /openapi.json", "GET /v1/server", "GET /v1/sessions", "GET /v1/events",
 	mcpRoute, a2aRoute, cardRoute,
+	"POST /v1/tasks", "GET /v1/tasks", "GET /v1/tasks/{key}", "POST /v1/tasks/{key}/cancel",
 }
 
 // acrossSessions tell of other sessions, though they are not under /v1.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
+	"github.com/agentapi/agentapi/internal/cost"
 	"github.com/agentapi/agentapi/internal/server"
 )
 
@@ -47,8 +48,10 @@ type serverFlags struct {
 	delegation    delegationFlags
 
 	// These are worked out from the above.
-	mode agent.Mode
-	env  []string
+	mode   agent.Mode
+	env    []string
+	prices *cost.Prices
+	models *catalog.ModelLister
 }
 
 func serverCommand() *cobra.Command {

@@ -50,7 +50,7 @@ func (o *serverFlags) openHost(vacate func(id string), observe session.Observe) 
 func (o *serverFlags) hostOn(db *store.Store, worktrees string, vacate func(id string), observe session.Observe) (*session.Manager, error) {
 	host := session.Host{
 		MaxRunning: o.maxRunning, IdlePark: o.idlePark, WorktreeDir: worktrees, Choose: o.chooseRuntime, Vacate: vacate,
-		Describe: describeRuntime,
+		Describe: describeRuntime, Models: o.models.Models,
 	}
 	archives := map[string]agent.Archive{}
 	for _, a := range catalog.Runtimes() {

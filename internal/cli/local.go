@@ -9,9 +9,7 @@ import (
 
 	"github.com/agentapi/agentapi/client"
 	"github.com/agentapi/agentapi/internal/agent"
-	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/api"
-	"github.com/agentapi/agentapi/internal/cost"
 	"github.com/agentapi/agentapi/internal/inproc"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/store"
@@ -33,13 +31,12 @@ type localOptions struct {
 // openLocal hosts sessions on a temporary store, with no port. The function that it returns ends
 // their agents, and removes their checkpoints and their untouched worktrees.
 func openLocal(options localOptions) (*client.Client, func() error, error) {
-	prices, err := cost.Load(options.pricesFile)
-	if err != nil {
-		return nil, nil, fmt.Errorf("--prices: %w", err)
-	}
 	o := serverFlags{
-		mode: options.mode, maxRunning: options.maxRunning, idlePark: defaultIdlePark, checkpoints: true, env: catalog.Environ(os.Environ()),
+		mode: options.mode, maxRunning: options.maxRunning, idlePark: defaultIdlePark, checkpoints: true, pricesFile: options.pricesFile,
 		delegation: options.delegation,
+	}
+	if err := o.prepare(); err != nil {
+		return nil, nil, err
 	}
 	worktrees, err := stateDirectory()
 	if worktrees = filepath.Join(worktrees, "worktrees"); err != nil {
@@ -52,7 +49,7 @@ func openLocal(options localOptions) (*client.Client, func() error, error) {
 			return nil, err
 		}
 		return o.hostOn(db, worktrees, nil, observe)
-	}, o.operations.instance(0, dir), prices)
+	}, o.operations.instance(0, dir))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -40,10 +40,8 @@ func printOpenAPI(out io.Writer) error {
 // runServer checks all that it can before it starts an agent, and serves until a signal.
 func runServer(o serverFlags, argv []string) (err error) {
 	defer o.operations.startLogging()()
-	o.env = catalog.Environ(os.Environ())
-	prices, err := cost.Load(o.pricesFile)
-	if err != nil {
-		return fmt.Errorf("--prices: %w", err)
+	if err := o.prepare(); err != nil {
+		return err
 	}
 	var latePrompt <-chan pipedPrompt
 	shells := shell.NewSet(o.env)
@@ -85,7 +83,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 		keepHeapTight() // before a host loads its sessions
 	}
 	dir, _ := workingDirectory() // a host can do without one
-	deps, err := o.assemble(open, o.operations.instance(listener.Port(), dir), prices, logEvent)
+	deps, err := o.assemble(open, o.operations.instance(listener.Port(), dir), logEvent)
 	if err != nil {
 		return err
 	}
@@ -128,14 +126,24 @@ func runServer(o serverFlags, argv []string) (err error) {
 	return errors.Join(err, sessions.Close())
 }
 
+// prepare works out what all sessions share.
+func (o *serverFlags) prepare() (err error) {
+	o.env = catalog.Environ(os.Environ())
+	o.models = &catalog.ModelLister{Env: o.env}
+	if o.prices, err = cost.Load(o.pricesFile); err != nil {
+		return fmt.Errorf("--prices: %w", err)
+	}
+	return nil
+}
+
 // assemble opens the sessions, and gives what the routes need of them.
 func (o *serverFlags) assemble(
-	open func(session.Observe) (*session.Manager, error), instance webhook.Instance, prices *cost.Prices, observers ...session.Observer,
+	open func(session.Observe) (*session.Manager, error), instance webhook.Instance, observers ...session.Observer,
 ) (api.Deps, error) {
 	var hook *webhook.Webhook
-	counters := metrics.New(Version, prices)
+	counters := metrics.New(Version, o.prices)
 	sessions, err := open(func(m *session.Manager) (_ []session.Observer, err error) {
-		hook, err = webhook.Open(m, o.operations.webhook, instance, prices)
+		hook, err = webhook.Open(m, o.operations.webhook, instance, o.prices)
 		return append([]session.Observer{hook.Observe, counters.Observe}, observers...), err
 	})
 	if err != nil {
@@ -149,9 +157,9 @@ func (o *serverFlags) assemble(
 	return api.Deps{
 		Deps: conversation.Deps{
 			Sessions: sessions, Version: Version, ServerID: instance.ServerID, Port: instance.Port, WorkspaceURL: instance.WorkspaceURL,
-			Prices: prices, Webhook: hook,
+			Prices: o.prices, Webhook: hook,
 		},
-		Models: (&catalog.ModelLister{Env: o.env}).Models, Directory: instance.Dir,
+		Models: o.models.Models, Directory: instance.Dir,
 		Tokens: tokens, Trail: access.NewTrail(sessions.Store()), Metrics: counters,
 		Mode: o.mode, Delegation: api.Delegation{Dirs: o.delegation.dirs, ChainOf: o.delegation.chainOf},
 	}, nil

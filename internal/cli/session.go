@@ -19,7 +19,7 @@ func (o *serverFlags) configFor(choice catalog.Choice, argv []string, dir string
 	config := session.Config{
 		Spec:      session.Spec{Agent: choice.Agent.Type, Transport: string(choice.Transport), Dir: dir},
 		AgentName: choice.Agent.Name, Driver: choice.Driver, Env: o.env,
-		Mode: o.mode, AutoContinue: o.autoContinue, Checkpoints: o.checkpoints,
+		Mode: o.mode, AutoContinue: o.autoContinue, Checkpoints: o.checkpoints, Prices: o.prices,
 	}
 	config.MCP = func() *mcpconfig.Place { return choice.Agent.FindMCP(argv, o.env, dir) }
 	config.MCPFiles = func() []string { return catalog.MCPFiles(o.env, dir) }

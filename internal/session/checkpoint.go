@@ -147,13 +147,13 @@ func (s *Session) checkpointedTask(key string) (string, error) {
 		return "", errNoCheckpoints
 	}
 	progress, err := s.Find(key)
-	if err == nil && progress.Task == nil {
+	if err == nil && progress.Record == nil {
 		err = refuse(ErrConflict, "this message has not run")
 	}
 	if err != nil {
 		return "", err
 	}
-	return progress.Task.Key, nil
+	return progress.Record.Key, nil
 }
 
 func checkpointError(err error) error {

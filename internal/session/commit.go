@@ -31,7 +31,7 @@ type commits struct {
 // a shutdown or a failing disk in the same batch cannot use it up.
 func (s *Session) settle() {
 	for {
-		if s.gate != nil {
+		if s.returnLoan(); s.gate != nil {
 			s.apply(s.schedule)
 		}
 		if s.flush(); s.saveErr != nil || !s.due() {

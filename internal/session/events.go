@@ -21,7 +21,9 @@ func (s *Session) receive(r *run, event agent.Event) {
 		if e.Kind == agent.ItemToolCall && r.firstToolCall.IsZero() {
 			r.firstToolCall = time.Now()
 		}
-		s.putItem(e)
+		if s.putItem(e); e.Kind == agent.ItemUsage && e.Tokens != nil {
+			s.charge(agent.Call{Model: e.Model, Tokens: *e.Tokens, USD: e.USD})
+		}
 	case agent.TurnStarted:
 		if s.turn == nil {
 			s.closeItems()
@@ -31,8 +33,8 @@ func (s *Session) receive(r *run, event agent.Event) {
 		s.steered(e.PromptID)
 	case agent.TurnEnded:
 		// The end of unprompted work may cross a prompt on its way to the agent.
-		if s.turn != nil && s.turn.key() == e.PromptID {
-			s.endTurn(e)
+		if s.turn != nil && s.turn.promptID == e.PromptID {
+			s.turnEnded(e)
 		}
 	case agent.RequestOpened:
 		s.openRequest(e.Request)

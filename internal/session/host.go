@@ -26,6 +26,8 @@ type Host struct {
 	Choose func(Wish) (Spec, error)
 	// Configure says how to run a session. It works even if the agent has since been uninstalled.
 	Configure func(Spec) (Config, error)
+	// Models, if set, asks an agent for its models.
+	Models func(ctx context.Context, agentType string) ([]agent.ModelOption, error)
 	// MaxRunning is how many sessions may work at once, and IdlePark how long an idle agent keeps
 	// running. 0 is no limit.
 	MaxRunning int
@@ -105,28 +107,40 @@ var errNotHosting = refuse(ErrConflict, "this server has the one session of its 
 type Wish struct {
 	Agent, Project string
 	// Worktree gives it a git worktree and a branch of its own.
-	Worktree bool
+	Worktree bool `json:",omitzero"`
 	// Untrusted and Depth are those of its Spec.
-	Untrusted bool
-	Depth     int
+	Untrusted bool `json:",omitzero"`
+	Depth     int  `json:",omitzero"`
 }
 
 // Create makes a session. Its agent starts at the first message.
 func (m *Manager) Create(ctx context.Context, wish Wish) (*Session, error) {
-	if m.host == nil {
-		return nil, errNotHosting
-	}
-	m.lifecycle.Lock()
-	defer m.lifecycle.Unlock()
-	if err := m.checkEnabled(wish.Agent); err != nil {
+	spec, err := m.specOf(wish)
+	if err != nil {
 		return nil, err
 	}
-	spec, err := m.host.Choose(wish)
-	if err != nil {
-		return nil, refuse(ErrInvalid, "%v", err)
+	return m.create(ctx, wish, spec, func(*Session) {})
+}
+
+func (m *Manager) specOf(wish Wish) (spec Spec, err error) {
+	if m.host == nil {
+		return spec, errNotHosting
+	}
+	if err := m.checkEnabled(wish.Agent); err != nil {
+		return spec, err
+	}
+	if spec, err = m.host.Choose(wish); err != nil {
+		return spec, refuse(ErrInvalid, "%v", err)
 	}
 	spec.Untrusted, spec.Depth = wish.Untrusted, wish.Depth
-	if spec.Dir, err = directory(wish.Project); err != nil {
+	spec.Dir, err = directory(wish.Project)
+	return spec, err
+}
+
+func (m *Manager) create(ctx context.Context, wish Wish, spec Spec, begin func(*Session)) (_ *Session, err error) {
+	m.lifecycle.Lock()
+	defer m.lifecycle.Unlock()
+	if _, err := directory(spec.Dir); err != nil { // it may have been a worktree that has just gone
 		return nil, err
 	}
 	id := uuid.NewString()
@@ -138,7 +152,10 @@ func (m *Manager) Create(ctx context.Context, wish Wish) (*Session, error) {
 		}
 		details.Worktree, spec.Dir = &worktree, worktree.Dir
 	}
-	s, err := m.openHosted(id, spec, func(s *Session) { s.state.Details = details })
+	s, err := m.openHosted(id, spec, func(s *Session) {
+		s.state.Details = details
+		begin(s)
+	})
 	if err != nil && m.db.Delete(id) == nil && wish.Worktree {
 		_, _ = details.Worktree.Remove(context.WithoutCancel(ctx)) // it holds no work yet
 	}

@@ -12,7 +12,7 @@ const resetMargin = time.Minute
 
 const continuation = "The usage limit has reset. Continue the task where you left off."
 
-func (s *Session) stopForLimit(failure *agent.Failure) {
+func (s *Session) stopForLimit(failure *agent.Failure, continues bool) {
 	stop := LimitStop{Message: failure.Message, StoppedAt: now(), ResetsAt: plausible(failure.ResetsAt)}
 	if stop.ResetsAt.IsZero() {
 		for _, limit := range s.usage.RateLimits {
@@ -22,7 +22,7 @@ func (s *Session) stopForLimit(failure *agent.Failure) {
 			}
 		}
 	}
-	if s.config.AutoContinue {
+	if continues {
 		stop.ContinueAt = stop.afterReset()
 	}
 	s.setLimit(&stop)

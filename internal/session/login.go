@@ -31,6 +31,7 @@ func (s *Session) loginRequired(failure *agent.Failure) *LoginRequired {
 // awaitLogin keeps trying an agent that could not start for want of a login.
 func (s *Session) awaitLogin(failure *agent.Failure) {
 	s.login, s.downAs = s.loginRequired(failure), Starting
+	s.failForLogin()
 	delay := loginRetry
 	if s.failures++; s.failures > eagerLoginChecks {
 		delay = lateLoginRetry

@@ -32,6 +32,8 @@ type Manager struct {
 	// lifecycle keeps sessions from being made and removed at the same time, since they may share
 	// a worktree or a stored conversation.
 	lifecycle sync.Mutex
+	// assigning keeps a repeated call behind the first. It is indexed by the first byte of the task's key.
+	assigning [256]sync.Mutex
 }
 
 // NewManager takes over a store, and closes it in Close.

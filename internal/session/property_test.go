@@ -29,6 +29,7 @@ func TestMessagesRunOnceAndTasksTellTheTruth(t *testing.T) {
 			defer func() { b.close() }()
 
 			var submitted []Submission
+			ordered := map[string]Order{}
 			owed, completed := map[string]bool{}, map[string]bool{}
 			allow := func(err error, kinds ...error) {
 				if !slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
@@ -36,8 +37,14 @@ func TestMessagesRunOnceAndTasksTellTheTruth(t *testing.T) {
 				}
 				synctest.Wait()
 			}
+			// An agent that is deaf may complete a task after its deadline.
+			completes := func(key string) {
+				if progress, _ := b.Find(key); ordered[key].Timeout == 0 || time.Since(progress.AcceptedAt) < ordered[key].Timeout {
+					completed[key] = true
+				}
+			}
 			finish := func() {
-				completed[b.conn.turn] = true
+				completes(b.conn.turn)
 				b.finish()
 			}
 			pickQueued := func(t *rapid.T) Queued {
@@ -59,7 +66,7 @@ func TestMessagesRunOnceAndTasksTellTheTruth(t *testing.T) {
 				}
 				do()
 				if b.steerErr != nil && b.conn.turn != turn {
-					completed[turn] = true
+					completes(turn)
 				}
 				b.steerErr = nil
 			}
@@ -76,6 +83,20 @@ func TestMessagesRunOnceAndTasksTellTheTruth(t *testing.T) {
 				"queue more":   func(*rapid.T) { submit(DispatchQueue); submit(DispatchQueue) },
 				"steer":        func(t *rapid.T) { steering(t, func() { submit(DispatchSteer) }) },
 				"send instead": func(*rapid.T) { submit(DispatchInterrupt) },
+				"order": func(t *rapid.T) {
+					o := Order{Prompt: fmt.Sprint("o", len(ordered)), IdempotencyKey: fmt.Sprint(len(ordered))}
+					o.Settings.Mode = rapid.SampledFrom([]agent.Mode{"", agent.ModeBypass}).Draw(t, "mode")
+					o.Timeout = rapid.SampledFrom([]time.Duration{0, time.Minute}).Draw(t, "timeout")
+					ordered[b.order(o)] = o
+				},
+				"cancel order": func(t *rapid.T) {
+					for key, o := range ordered {
+						if o.IdempotencyKey == fmt.Sprint(len(ordered)-1) {
+							want(t, []string{b.order(o)}, key)
+							allow(b.CancelTask(ctx, key), ErrConflict)
+						}
+					}
+				},
 				"retry": func(t *rapid.T) {
 					if len(submitted) == 0 {
 						t.Skip("nothing to retry")
@@ -122,13 +143,16 @@ func TestMessagesRunOnceAndTasksTellTheTruth(t *testing.T) {
 						}
 						return true
 					})
+					if wide := b.conn.settings.Mode == agent.ModeBypass; b.conn.turn != "" && wide != (ordered[b.conn.turn].Settings.Mode != "") {
+						t.Fatalf("the running task has the mode %s", b.conn.settings.Mode)
+					}
 					if working := b.conn.turn != ""; running > 1 || (running == 1) != working || working && !b.now().Busy {
 						t.Fatalf("%d tasks run, the agent works: %t, status %+v", running, working, b.now())
 					}
 				},
 			})
 
-			for range len(submitted) + 1 {
+			for range len(submitted) + len(ordered) + 1 {
 				b.pass(2 * time.Minute)
 				finish()
 			}

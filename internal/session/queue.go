@@ -24,10 +24,11 @@ type waiting struct {
 	size             int
 	since            time.Time
 	ahead            bool
+	terms            *terms
 }
 
 func waitingOf(r *held[receipt]) waiting {
-	return waiting{queueID: r.value.QueueID, receipt: r.Num, size: len(r.Text), since: r.value.Time}
+	return waiting{queueID: r.value.QueueID, receipt: r.Num, size: len(r.Text), since: r.value.Time, terms: r.value.Terms}
 }
 
 // Queued is a message that waits for the agent.
@@ -79,9 +80,17 @@ func (s *Session) hasNext() bool {
 func (s *Session) due() bool { return s.hasNext() && (s.gate == nil || s.admitted) }
 
 func (s *Session) dispatch() {
-	if s.run.stale {
-		s.restart(func(error) {}) // no task runs with preferences that the user has replaced
+	if s.run.stale || !s.suits() {
+		const reason = "The agent must restart to take this task's settings, and would forget the conversation."
+		if s.run.stale || s.canRestart() || !s.failNext(agent.FailureRefused, reason) {
+			s.restart(func(error) {}) // no task runs with preferences that the user has replaced
+		}
 		return
+	}
+	if t := s.nextTerms(); t != nil {
+		if err := s.meets(t); err != nil && s.failNext(agent.FailureRefused, "The task was not started: "+err.Error()) {
+			return
+		}
 	}
 	r, err := s.take(0)
 	if err == nil {
@@ -97,7 +106,7 @@ func (s *Session) dispatch() {
 // roomFor refuses more messages or bytes than the queue can take.
 func (s *Session) roomFor(messages, bytes int) error {
 	for _, w := range s.queue {
-		bytes += w.size
+		bytes += w.size + w.terms.size()
 	}
 	switch {
 	case len(s.queue)+messages > MaxQueue:
@@ -174,7 +183,7 @@ func (s *Session) take(position int) (*held[receipt], error) {
 func (s *Session) remove(position int) error {
 	r, err := s.take(position)
 	if err == nil {
-		r.value.Removed = true
+		r.value.Removed, r.value.EndedAt = true, now()
 		s.closeReceipt(r)
 	}
 	return err
@@ -251,6 +260,8 @@ func (s *Session) SteerQueued(ctx context.Context, id int64) error {
 			reply(s.cannot("be steered"))
 		case position < 0:
 			reply(notQueued(id))
+		case s.queue[position].terms != nil:
+			reply(refuse(ErrConflict, "this message is a task with terms of its own, so it cannot join another"))
 		case !s.canSteer():
 			reply(noTurn)
 		default:

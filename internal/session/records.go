@@ -85,7 +85,7 @@ type TimelineEntry struct {
 type Task struct {
 	// Outcome is empty while the task runs.
 	Outcome     Outcome           `json:"outcome,omitempty" enum:"completed,failed,cancelled,interrupted,limited,timed_out,over_budget,invalid_output" doc:"Absent while the task runs."`
-	FailureKind agent.FailureKind `json:"failure_kind,omitempty" enum:"login,limit,provider,crash,protocol"`
+	FailureKind agent.FailureKind `json:"failure_kind,omitempty" enum:"login,limit,provider,crash,protocol,refused"`
 	Prompt      string            `json:"prompt" doc:"The first 1 KiB of the message."`
 	StartedAt   time.Time         `json:"started_at"`
 	EndedAt     time.Time         `json:"ended_at,omitzero"`
@@ -93,6 +93,7 @@ type Task struct {
 	Steered     []int64           `json:"steered,omitempty" doc:"The messages added while it ran."`
 	Errors      []string          `json:"errors,omitempty"`
 	Limit       *LimitStop        `json:"limit,omitempty"`
+	Output      json.RawMessage   `json:"output,omitempty" doc:"The answer to the schema that the task was started with."`
 	// Bookmark is the driver's name for the end of the task's turn.
 	Bookmark string `json:"bookmark,omitempty" hidden:"true"`
 }
@@ -102,11 +103,14 @@ type Outcome string
 
 // The outcomes that a session gives.
 const (
-	Completed   Outcome = "completed"
-	Failed      Outcome = "failed"
-	Cancelled   Outcome = "cancelled"
-	Interrupted Outcome = "interrupted" // the server stopped or died
-	Limited     Outcome = "limited"
+	Completed     Outcome = "completed"
+	Failed        Outcome = "failed"
+	Cancelled     Outcome = "cancelled"
+	Interrupted   Outcome = "interrupted" // the server stopped or died
+	Limited       Outcome = "limited"
+	TimedOut      Outcome = "timed_out"
+	OverBudget    Outcome = "over_budget"
+	InvalidOutput Outcome = "invalid_output"
 )
 
 // Request is something that the agent asked. Its ID is ours, and is also the record's key.
@@ -148,8 +152,11 @@ type receipt struct {
 	Steering bool `json:"steering,omitempty"`
 	// JoinedTask is the key of the task that the message was steered into.
 	JoinedTask string `json:"joined_task,omitempty"`
-	// Removed is set if the user took the message out of the queue.
-	Removed bool `json:"removed,omitempty"`
+	// Removed is set if the message was taken out of the queue. With no Verdict, the user did that.
+	Removed bool      `json:"removed,omitempty"`
+	Verdict *verdict  `json:"verdict,omitempty"`
+	EndedAt time.Time `json:"ended_at,omitzero"`
+	Terms   *terms    `json:"terms,omitempty"`
 	// Digest tells a retry from another message with the same idempotency key.
 	Digest string `json:"digest,omitempty"`
 }

@@ -47,6 +47,7 @@ func (s *Session) openRequest(asked agent.Request) {
 	record := store.Record{Kind: store.KindRequest, Num: s.next(store.KindRequest), Key: asked.ID, Open: true}
 	s.requests = append(s.requests, &openRequest{held: add(s.w, record, request), driverID: driverID})
 	s.tell(RequestChanged{record.Num + 1, request})
+	s.unattended(s.requests[len(s.requests)-1])
 }
 
 func (s *Session) withdrawRequest(driverID string) {
@@ -90,7 +91,7 @@ func (s *Session) Respond(ctx context.Context, id string, answer agent.Answer) (
 			reply(Request{}, err)
 			return
 		}
-		r, run := s.requests[i], s.run
+		r := s.requests[i]
 		if err := r.value.Check(answer); err != nil {
 			reply(Request{}, refuse(ErrInvalid, "%v", err))
 			return
@@ -99,15 +100,16 @@ func (s *Session) Respond(ctx context.Context, id string, answer agent.Answer) (
 			reply(Request{}, err)
 			return
 		}
-		r.answering = true
-		turn := s.turn
-		s.workers.Go(func() {
-			err := run.conn.Respond(run.ctx, r.driverID, answer)
-			s.post(func() {
-				err := s.answered(r, answer, err, s.run == run && s.up(), s.turn == turn)
-				reply(r.value, err)
-			})
-		})
+		s.respond(r, answer, func(err error) { reply(r.value, err) })
+	})
+}
+
+func (s *Session) respond(r *openRequest, answer agent.Answer, done func(error)) {
+	r.answering = true
+	turn, run := s.turn, s.run
+	s.workers.Go(func() {
+		err := run.conn.Respond(run.ctx, r.driverID, answer)
+		s.post(func() { done(s.answered(r, answer, err, s.run == run && s.up(), s.turn == turn)) })
 	})
 }
 

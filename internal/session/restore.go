@@ -83,6 +83,7 @@ func (s *Session) create(begin func(*Session)) error {
 }
 
 func (s *Session) begin() {
+	s.watchDeadlines()
 	switch {
 	case s.gate != nil:
 		// Its agent may not start for a long time, and what the last one left must not run on.

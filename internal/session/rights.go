@@ -39,8 +39,8 @@ func mayAnswer(ctx context.Context, request agent.Request, answer agent.Answer) 
 // next run, does not.
 func (s *Session) mayChoose(ctx context.Context, mode agent.Mode) error {
 	held := slices.DeleteFunc([]agent.Mode{s.settings.Mode, s.state.Chosen.Mode}, func(m agent.Mode) bool { return m == "" })
-	if len(held) == 0 {
-		held = append(held, s.config.Mode)
+	if len(held) == 0 || s.run != nil && s.run.loan.Mode != "" {
+		held = append(held, s.launchSettings().Mode)
 	}
 	if slices.ContainsFunc(held, mode.Widens) {
 		return access.From(ctx).Need(access.Admin, "widen the permission mode")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/cost"
 	"github.com/agentapi/agentapi/internal/mcpconfig"
 	"github.com/agentapi/agentapi/internal/proc"
 	"github.com/agentapi/agentapi/internal/store"
@@ -59,6 +60,8 @@ type Config struct {
 	Checkpoints bool
 	// Update, if set, updates the agent before a new conversation restarts it.
 	Update func(context.Context) error
+	// Prices are what budgets are counted in.
+	Prices *cost.Prices
 	// Observe, if set, is for OpenDefault.
 	Observe Observe
 }
@@ -142,14 +145,15 @@ type Session struct {
 	// past is the time of the moment being adopted.
 	past time.Time
 
-	capabilities agent.Capabilities
-	settings     agent.Settings
-	choices      agent.Choices
-	usage        agent.Usage
-	login        *LoginRequired
-	limitTimer   timer
-	status       Status
-	told         told
+	capabilities  agent.Capabilities
+	settings      agent.Settings
+	choices       agent.Choices
+	usage         agent.Usage
+	login         *LoginRequired
+	limitTimer    timer
+	deadlineTimer timer
+	status        Status
+	told          told
 
 	// onlyText is set by the commonest input, which cannot change the status.
 	onlyText bool
@@ -190,7 +194,7 @@ func (s *Session) own() {
 			return
 		}
 	}
-	for _, t := range []*timer{&s.limitTimer, &s.restartTimer, &s.saveTimer, &s.idleTimer} {
+	for _, t := range []*timer{&s.limitTimer, &s.deadlineTimer, &s.restartTimer, &s.saveTimer, &s.idleTimer} {
 		t.stop()
 	}
 	if err := s.w.Close(encode(s.state)); err != nil {

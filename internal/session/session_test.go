@@ -344,8 +344,8 @@ func TestEveryTaskKeyLeadsSomewhere(t *testing.T) {
 			b.must(err)
 			found = append(found, progress)
 		}
-		want(t, found[:2], Progress{Removed: true}, Progress{Queued: true})
-		want(t, []string{found[2].Task.Key}, running.TaskKey)
+		want(t, []bool{found[0].Task.Outcome == Cancelled, found[0].Queued, found[1].Queued}, true, false, true)
+		want(t, []string{found[2].Record.Key}, running.TaskKey)
 	})
 }
 

@@ -15,7 +15,7 @@ type Configuration struct {
 
 func (s *Session) settingsChanged(e agent.SettingsChanged) {
 	// The agent changes its own mode, as after a plan's approval, and a restart must keep that.
-	if s.run.conn != nil && e.Settings.Mode != s.settings.Mode && e.Settings.Mode != "" {
+	if s.run.conn != nil && e.Settings.Mode != s.settings.Mode && e.Settings.Mode != "" && s.run.loan.Mode == "" {
 		s.state.Chosen.Mode = e.Settings.Mode
 	}
 	s.settings = e.Settings

@@ -94,8 +94,8 @@ func (s *Session) submit(m Submission, key string, value receipt, reply func(Acc
 	steer := m.Dispatch == DispatchSteer && s.canSteer()
 	interrupt := m.Dispatch == DispatchInterrupt && s.turn != nil
 	// Only a limit or a login holds the queue of an idle agent, and the user knows better.
-	direct := s.idle() && !s.hasNext() && !s.run.stale && s.gate == nil
-	switch full := s.roomFor(1, len(m.Text)); {
+	direct := s.idle() && !s.hasNext() && !s.run.stale && s.gate == nil && value.Terms == nil && s.run.loan == loan{}
+	switch full := s.roomFor(1, len(m.Text)+value.Terms.size()); {
 	case m.OnlyIfIdle && (s.turn != nil || len(s.queue) > 0):
 		reply(Accepted{}, refuse(ErrConflict, "the session is already running"))
 		return
@@ -139,7 +139,7 @@ func (s *Session) submit(m Submission, key string, value receipt, reply func(Acc
 	if s.gate != nil || m.OnlyIfIdle {
 		s.lastFailure = "" // if the agent still cannot start, that is news to the sender
 	}
-	if s.loginExpired = false; s.gate != nil && s.login != nil && s.idle() {
+	if s.loginExpired = false; (s.gate != nil || value.Terms != nil) && s.login != nil && s.idle() {
 		s.stop(exitGrace) // a new agent reads the login again
 	}
 	// By the end of the batch it may have left the queue.
@@ -168,30 +168,4 @@ func (s *Session) submitOwn(text string) {
 	s.enqueueAhead(add(s.w, store.Record{
 		Kind: store.KindReceipt, Num: s.next(store.KindReceipt), Key: uuid.NewString(), Open: true, Text: text,
 	}, receipt{Time: now()}))
-}
-
-// Progress is how far an accepted message has come.
-type Progress struct {
-	Queued bool
-	// Removed is set if it was taken out of the queue.
-	Removed bool
-	// Task is the record of the task that it started or joined, if it did.
-	Task *store.Record
-}
-
-// Find follows a task key.
-func (s *Session) Find(key string) (Progress, error) {
-	missing := refuse(ErrNotFound, "no task has the key %q, or it was cleared", key)
-	found, err := s.log.Named(store.KindReceipt, key)
-	if len(found) == 0 {
-		return Progress{}, cmp.Or(err, missing)
-	}
-	r, err := Decode[receipt](found[0])
-	if err != nil || found[0].Open || r.Removed {
-		return Progress{Queued: found[0].Open, Removed: r.Removed}, err
-	}
-	if found, err = s.log.Named(store.KindTask, cmp.Or(r.JoinedTask, key)); len(found) == 0 {
-		return Progress{}, cmp.Or(err, missing)
-	}
-	return Progress{Task: &found[0]}, nil
 }

@@ -46,7 +46,9 @@ type Summary struct {
 	Unsaved bool
 
 	// uses is the agent's stored conversation that the session has, or is still to be forked from.
-	uses     string
+	uses string
+	// queueSeq changes whenever the queue does.
+	queueSeq int64
 	replaced chan struct{}
 }
 
@@ -113,6 +115,9 @@ func (s *Session) summarise() {
 		Queued: len(s.queue), LastTask: s.latestTask.value, LastTaskKey: s.latestTask.Key,
 		LastTaskID: s.latestTask.Num, Tasks: s.tasks, Tools: s.state.Tools, ToolsAt: s.state.ToolsAt,
 		Unsaved: s.saveErr != nil,
+	}
+	if s.order != nil {
+		summary.queueSeq = s.order.Seq
 	}
 	summary.LastTask.Steered = slices.Clone(summary.LastTask.Steered)
 	if s.state.Fork != nil {

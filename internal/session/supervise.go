@@ -53,6 +53,7 @@ type run struct {
 	unready bool
 	// stale is set if the preferences have changed since the launch.
 	stale         bool
+	loan          loan
 	firstToolCall time.Time
 	stopping      bool
 	// muted drops the events of an agent whose conversation is gone.
@@ -81,6 +82,7 @@ func (s *Session) start() {
 			s.post(func() { s.state.Children, s.stateDirty = append(s.state.Children, child), true })
 		},
 	}
+	s.lend(r, &launch)
 	if f := s.state.Fork; f != nil {
 		launch.Resume, launch.Fork = f.From, &f.Fork
 	} else if s.state.Resumable {
@@ -158,6 +160,9 @@ func (s *Session) startFailed(err error) {
 	if failure, ok := errors.AsType[*agent.Failure](err); ok && failure.Kind == agent.FailureLogin {
 		s.awaitLogin(failure)
 		return
+	}
+	if !errors.Is(err, agent.ErrSessionBusy) || s.failures >= maxIdleFailures {
+		s.failNext(agent.FailureCrash, "The agent did not start: "+err.Error())
 	}
 	s.login, s.downAs = nil, StartFailed
 	if s.failures == maxIdleFailures-1 && !errors.Is(err, agent.ErrSessionBusy) {
@@ -238,7 +243,9 @@ func (s *Session) stopped(r *run) {
 	case t != nil:
 		s.endTurn(agent.TurnEnded{Failure: &agent.Failure{Kind: agent.FailureCrash, Message: "The agent was restarted."}})
 	case crashed && !s.closing:
-		s.notify(agent.LevelError, "The agent exited: "+r.exit.Reason)
+		if s.notify(agent.LevelError, "The agent exited: "+r.exit.Reason); r.unready || s.failures >= maxIdleFailures {
+			s.failNext(agent.FailureCrash, "The agent exited: "+r.exit.Reason)
+		}
 	}
 	switch {
 	case s.closing:

@@ -26,6 +26,16 @@ type turn struct {
 	snapshotted bool
 	interrupted bool
 	deadline    timer
+	// promptID names the prompt that the agent works on: the task's own, or a repair.
+	promptID string
+
+	terms *terms
+	// verdict, if set, is how it ends. denied is how it does if the agent gives up.
+	verdict, denied *verdict
+	// planned is set if it was interrupted only because its plan is all that it was asked for.
+	planned bool
+	repairs int
+	usd     float64
 }
 
 func (t *turn) key() string {
@@ -60,6 +70,9 @@ func startOf(prompt string) string {
 
 func (s *Session) closeReceipt(r *held[receipt]) {
 	r.value.Steering = false
+	if t := r.value.Terms; t != nil {
+		r.value.Terms = &terms{Deny: t.Deny} // a receipt outlives the conversation, and its texts must not
+	}
 	s.w.SetText(r.Entry, "")
 	r.finish(s.w)
 }
@@ -76,17 +89,26 @@ func (s *Session) closeTask(task *held[Task], outcome Outcome, reason string) {
 // send starts a task on an idle agent.
 func (s *Session) send(r *held[receipt]) {
 	s.closeItems()
-	key, prompt := r.Key, s.prompter(r)
+	prompt, terms := s.prompter(r), r.value.Terms
 	s.beginTurn(s.openTask(r))
+	s.turn.promptID, s.turn.terms = r.Key, terms
 	s.latestTask, s.state.HasContext, s.spent = s.turn.task, true, true
-	t, run := s.turn, s.run
+	s.hand(prompt)
+}
+
+// hand gives the agent a prompt of the running task, once that is on disk.
+func (s *Session) hand(prompt func() agent.Prompt) {
+	t, run, key, first := s.turn, s.run, s.turn.key(), s.turn.repairs == 0
+	prompt = s.shaped(prompt)
 	s.onceSaved = append(s.onceSaved, func() {
 		if s.turn != t {
 			return
 		}
 		t.sent = true
 		s.call(run, func(ctx context.Context, conn agent.Conn) error {
-			s.snapshotBefore(ctx, t, key)
+			if first {
+				s.snapshotBefore(ctx, t, key)
+			}
 			return conn.Send(ctx, prompt())
 		}, func(err error) {
 			if err != nil && s.turn == t {
@@ -131,7 +153,13 @@ func (s *Session) endTurn(end agent.TurnEnded) {
 			outcome, reason = Interrupted, "The server was stopped during this task."
 		}
 	default:
-		s.failed(end.Failure, t.task)
+		s.failed(end.Failure, t)
+	}
+	if outcome == Cancelled && !t.interrupted && t.verdict == nil {
+		t.verdict = t.denied
+	}
+	if v := t.verdict; v != nil {
+		outcome, reason, t.task.value.FailureKind = v.Outcome, v.Reason, v.Kind
 	}
 	s.modelAnswered = false
 	if t.task != nil {
@@ -139,6 +167,9 @@ func (s *Session) endTurn(end agent.TurnEnded) {
 		s.snapshotAfter(t, outcome, reason)
 	} else {
 		s.unpromptedOutcome = outcome
+	}
+	if s.loginExpired && s.login != nil {
+		s.failForLogin()
 	}
 	if s.closing && s.run != nil {
 		s.stop(exitGrace)
@@ -157,19 +188,19 @@ func outcomeOf(end agent.TurnEnded) (outcome Outcome, reason string) {
 	return Failed, end.Failure.Message
 }
 
-// failed takes the consequences of a turn's failure. task is nil for unprompted work.
-func (s *Session) failed(failure *agent.Failure, task *held[Task]) {
+// failed takes the consequences of a turn's failure.
+func (s *Session) failed(failure *agent.Failure, t *turn) {
 	s.notify(agent.LevelError, failure.Message)
 	var stop *LimitStop
 	switch failure.Kind {
 	case agent.FailureLogin:
 		s.login, s.loginExpired = s.loginRequired(failure), true
 	case agent.FailureLimit:
-		s.stopForLimit(failure)
+		s.stopForLimit(failure, s.config.AutoContinue && t.terms == nil) // a continuation would have no terms
 		stop = s.state.Limit
 	default:
 	}
-	if task != nil {
+	if task := t.task; task != nil {
 		task.value.FailureKind, task.value.Limit = failure.Kind, stop
 	}
 }
@@ -219,7 +250,7 @@ func (s *Session) Cancel(ctx context.Context) error {
 func (s *Session) interrupt(grace time.Duration) {
 	t := s.turn
 	again := t.interrupted
-	t.interrupted = true
+	t.interrupted, t.planned = true, false
 	if !t.sent {
 		s.endTurn(agent.TurnEnded{Cancelled: true})
 		return

@@ -50,6 +50,18 @@ CREATE TABLE outbox (
 	type TEXT NOT NULL,
 	body TEXT NOT NULL
 );
+-- The receipts of all sessions, in the order of their acceptance.
+CREATE TABLE accepted (
+	id      INTEGER PRIMARY KEY,
+	session INTEGER NOT NULL,
+	key     TEXT NOT NULL UNIQUE
+);
+CREATE INDEX accepted_by_session ON accepted (session);
+INSERT OR IGNORE INTO accepted (session, key)
+	SELECT session, key FROM records WHERE kind = 1 ORDER BY iif(json_valid(data), rtrim(data ->> 'time', 'Z'), ''), id;
+CREATE TRIGGER accept AFTER INSERT ON records WHEN new.kind = 1 BEGIN
+	INSERT INTO accepted (session, key) VALUES (new.session, new.key) ON CONFLICT DO NOTHING;
+END;
 `}
 
 // bornBits splits a row's id, which keeps each session's records together and in order of birth.

@@ -37,6 +37,7 @@ func (s *Store) Delete(id string) error {
 		first := number << bornBits
 		exec("DELETE FROM records WHERE id BETWEEN ? AND ?", first, first|lastBorn)
 		exec("DELETE FROM chunks WHERE record BETWEEN ? AND ?", first, first|lastBorn)
+		exec("DELETE FROM accepted WHERE session = ?", number)
 		exec("DELETE FROM sessions WHERE number = ?", number)
 	})
 }

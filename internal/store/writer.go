@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -259,7 +260,8 @@ func (w *Writer) save(state json.RawMessage, closed bool) (map[int64]*Entry, err
 			exec("DELETE FROM records WHERE id BETWEEN ? AND ? AND kind != ?", l.rowID(0), l.rowID(w.cleared), KindReceipt)
 			exec("DELETE FROM chunks WHERE record BETWEEN ? AND ? AND record NOT IN (SELECT id FROM records)", l.rowID(0), l.rowID(w.cleared))
 		}
-		for _, e := range w.unsaved {
+		for _, born := range slices.Sorted(maps.Keys(w.unsaved)) { // receipts are listed as they were written
+			e := w.unsaved[born]
 			id := l.rowID(e.Born)
 			if !e.rowStale {
 				exec("INSERT INTO chunks VALUES (?, ?, ?)", id, e.Seq, e.Text[e.saved:])

@@ -45,10 +45,10 @@ func (w *Webhook) withFullCost(ctx context.Context, e event) event {
 
 func loggedCalls(ctx context.Context, s *session.Session, key string) []agent.Call {
 	progress, _ := s.Find(key)
-	if progress.Task == nil {
+	if progress.Record == nil {
 		return nil
 	}
-	calls, _ := s.TaskCalls(ctx, progress.Task.Num)
+	calls, _ := s.TaskCalls(ctx, progress.Record.Num)
 	return calls
 }
 

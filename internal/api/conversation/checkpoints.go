@@ -6,28 +6,20 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/session"
 	"github.com/agentapi/agentapi/internal/workspace"
 )
 
 // TaskChanges is what a task did to the working directory.
 type TaskChanges struct {
-	Files      []ChangedFile `json:"files"`
-	Insertions int           `json:"insertions"`
-	Deletions  int           `json:"deletions"`
-	Diff       string        `json:"diff"`
-	Truncated  bool          `json:"truncated,omitempty"`
-	Skipped    []string      `json:"skipped,omitempty" doc:"These may have changed too, but no snapshot holds them."`
-	Unfinished bool          `json:"unfinished,omitempty" doc:"The task's end is not recorded, so others' edits may be included."`
-}
-
-// ChangedFile is one file of TaskChanges.
-type ChangedFile struct {
-	Path       string           `json:"path"`
-	Status     workspace.Status `json:"status" enum:"modified,added,deleted"`
-	Insertions int              `json:"insertions"`
-	Deletions  int              `json:"deletions"`
-	Binary     bool             `json:"binary,omitempty"`
+	Files      []wire.ChangedFile `json:"files"`
+	Insertions int                `json:"insertions"`
+	Deletions  int                `json:"deletions"`
+	Diff       string             `json:"diff"`
+	Truncated  bool               `json:"truncated,omitempty"`
+	Skipped    []string           `json:"skipped,omitempty" doc:"These may have changed too, but no snapshot holds them."`
+	Unfinished bool               `json:"unfinished,omitempty" doc:"The task's end is not recorded, so others' edits may be included."`
 }
 
 // RewindRequest says how to rewind.
@@ -79,11 +71,7 @@ func (r routes) checkpoints() {
 	reply(r, r.operation("GET /tasks/{key}/changes", "getTaskChanges", "Get the files that a task changed, with the diff"),
 		func(ctx context.Context, s *session.Session, in *taskInput) (TaskChanges, error) {
 			c, err := s.Changes(ctx, in.Key, s.Secrets(ctx))
-			files := []ChangedFile{}
-			for _, file := range c.Files {
-				files = append(files, ChangedFile(file))
-			}
-			return TaskChanges{files, c.Insertions, c.Deletions, c.Diff, c.Truncated, c.Skipped, c.Unfinished}, err
+			return TaskChanges{wire.ChangedFiles(c), c.Insertions, c.Deletions, c.Diff, c.Truncated, c.Skipped, c.Unfinished}, err
 		})
 	reply(r, r.operation("POST /tasks/{key}/rewind", "rewind", "Put back the files that this task and later ones changed"),
 		func(ctx context.Context, s *session.Session, in *rewindInput) (Rewound, error) {

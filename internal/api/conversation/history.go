@@ -71,8 +71,8 @@ func (r routes) bill(s *session.Session, calls []agent.Call) Bill {
 func (r routes) taskCost(ctx context.Context, s *session.Session, in *taskInput) (Bill, error) {
 	progress, err := s.Find(in.Key)
 	var calls []agent.Call
-	if progress.Task != nil {
-		calls, err = s.TaskCalls(ctx, progress.Task.Num)
+	if progress.Record != nil {
+		calls, err = s.TaskCalls(ctx, progress.Record.Num)
 	}
 	return r.bill(s, calls), err
 }

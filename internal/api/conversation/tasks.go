@@ -35,13 +35,11 @@ type TaskProgress struct {
 
 func findTask(_ context.Context, s *session.Session, in *taskInput) (TaskProgress, error) {
 	progress, err := s.Find(in.Key)
-	if progress.Removed {
-		return TaskProgress{Outcome: session.Cancelled}, err
-	} else if progress.Task == nil {
-		return TaskProgress{Queued: progress.Queued}, err
+	found := TaskProgress{Queued: progress.Queued, Outcome: progress.Task.Outcome}
+	if r := progress.Record; r != nil {
+		found.Task = taskOf(r.Num, r.Key, progress.Task)
 	}
-	task, err := renderTask(*progress.Task)
-	return TaskProgress{Outcome: task.Outcome, Task: task}, err
+	return found, err
 }
 
 type taskInput struct {

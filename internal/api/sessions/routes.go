@@ -47,6 +47,7 @@ type routes struct {
 func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Runtimes"}.server()
 	routes{deps, api, "Runtimes"}.runtimes()
+	routes{deps, api, "One-call tasks"}.tasks()
 	routes{deps, api, "Sessions"}.sessions()
 	routes{deps, api, "Sessions"}.usage()
 	routes{deps, api, "Sessions"}.watch()
@@ -70,6 +71,8 @@ type operation struct {
 	huma.Operation
 	// runtime, if set, is the only one whose sessions it serves.
 	runtime string
+	// strict refuses unknown fields, where a misspelt one would drop a limit.
+	strict bool
 }
 
 const sessionPath = "/v1/sessions/{sessionId}"
@@ -100,6 +103,7 @@ func (op operation) only(runtime string) operation {
 type call struct {
 	*http.Request
 	session *session.Session
+	reply   http.ResponseWriter
 }
 
 // none is the body of a route that takes none.
@@ -115,7 +119,7 @@ func serve[In, Out any](r routes, op operation, handler func(call, In) (Out, err
 	var input *huma.Schema
 	if t := reflect.TypeFor[In](); t != reflect.TypeFor[none]() {
 		input = huma.SchemaFromType(schemas, t)
-		input.AdditionalProperties = true
+		input.AdditionalProperties = !op.strict
 		op.RequestBody = &huma.RequestBody{Required: len(input.Required) > 0, Content: content(input)}
 	}
 	if op.Responses == nil {
@@ -134,11 +138,11 @@ func serve[In, Out any](r routes, op operation, handler func(call, In) (Out, err
 			err = r.decode(w, request, op.MaxBodyBytes, input, &in)
 		}
 		if err == nil {
-			out, err = handler(call{request, s}, in)
+			out, err = handler(call{request, s, w}, in)
 		}
 		status := op.DefaultStatus
 		if err != nil {
-			if status, out = wire.StatusOf(err), (Refusal{err.Error()}); status == http.StatusUnprocessableEntity {
+			if status, out = wire.StatusOf(err), (Refusal{err.Error()}); status == http.StatusUnprocessableEntity && !op.strict {
 				status = http.StatusBadRequest
 			}
 		}

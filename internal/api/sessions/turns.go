@@ -67,11 +67,23 @@ const (
 	maxKey    = 255
 )
 
-func (r routes) turns() {
-	send := r.op("POST S/messages", "sendSessionMessage", "Send a message", &huma.Param{
+func keyParam() *huma.Param {
+	return &huma.Param{
 		Name: keyHeader, In: "header", Description: "Repeating a request with the same key sends the message once.",
 		Schema: &huma.Schema{Type: huma.TypeString, MaxLength: new(maxKey)},
-	})
+	}
+}
+
+func (c call) idempotencyKey() (string, error) {
+	key := c.Header.Get(keyHeader)
+	if len(key) > maxKey {
+		return "", invalid("the %s is longer than %d bytes", keyHeader, maxKey)
+	}
+	return key, nil
+}
+
+func (r routes) turns() {
+	send := r.op("POST S/messages", "sendSessionMessage", "Send a message", keyParam())
 	send.MaxBodyBytes = session.MaxMessage
 	serve(r, send.answers(http.StatusAccepted), sendMessage)
 	serve(r, r.op("POST S/cancel", "cancelSession", "Stop the turn, and cancel the queued messages"),
@@ -80,10 +92,11 @@ func (r routes) turns() {
 }
 
 func sendMessage(c call, in messageBody) (TurnAccepted, error) {
-	m := session.Submission{Text: in.Content, OnlyIfIdle: !in.Queue, IdempotencyKey: c.Header.Get(keyHeader)}
-	if len(m.IdempotencyKey) > maxKey {
-		return TurnAccepted{}, invalid("the %s is longer than %d bytes", keyHeader, maxKey)
+	key, err := c.idempotencyKey()
+	if err != nil {
+		return TurnAccepted{}, err
 	}
+	m := session.Submission{Text: in.Content, OnlyIfIdle: !in.Queue, IdempotencyKey: key}
 	for i, a := range in.Attachments {
 		data, err := base64.StdEncoding.DecodeString(a.Data)
 		if err != nil || len(data) == 0 {
