@@ -1549,6 +1549,58 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/tasks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the tasks of all sessions, newest first */
+        get: operations["listAllTasks"];
+        put?: never;
+        /** Start a task, in a session of its own or in another */
+        post: operations["startTask"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/tasks/{key}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a task, or wait until it ends or needs an answer */
+        get: operations["awaitTask"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/tasks/{key}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stop a task, or take it out of the queue */
+        post: operations["cancelTask"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/tokens": {
         parameters: {
             query?: never;
@@ -1759,6 +1811,53 @@ export interface components {
             waitingFor?: "capacity" | "limit" | "login" | "start";
             worktree?: components["schemas"]["SessionWorktree"];
         };
+        AgentTask: {
+            /** @description Once it has ended, in a git repository. The diff is at /s/{id}/tasks/{key}/changes. */
+            changes?: components["schemas"]["ChangeSummary"];
+            /** @description Absent if the agent has reported no model call. */
+            cost?: components["schemas"]["TaskCost"];
+            /** Format: date-time */
+            createdAt: string;
+            /** Format: date-time */
+            endedAt?: string;
+            error?: string;
+            /**
+             * @description refused: the agent turned out not to meet the task's terms.
+             * @enum {string}
+             */
+            errorKind?: "login" | "limit" | "provider" | "crash" | "protocol" | "refused";
+            /** Format: uuid */
+            key: string;
+            /**
+             * @description Only once it has ended.
+             * @enum {string}
+             */
+            outcome?: "completed" | "failed" | "cancelled" | "interrupted" | "limited" | "timed_out" | "over_budget" | "invalid_output";
+            /** @description The answer, which fits the outputSchema. Only a completed task has it. */
+            output?: unknown;
+            /** @description The first 1 KiB. A task that was taken out of the queue may have none. */
+            prompt: string;
+            /** @description The agent's last message so far. */
+            reply?: string;
+            /** @description Answer it at /s/{id}/requests/{request}/respond. */
+            request?: components["schemas"]["PendingRequest"];
+            runtime: string;
+            /** Format: uuid */
+            sessionId: string;
+            /** Format: date-time */
+            startedAt?: string;
+            /**
+             * @description waiting is for the answer to its request.
+             * @enum {string}
+             */
+            status: "queued" | "running" | "waiting" | "ended";
+            /**
+             * @description Why a queued task has not started, if that is not just its place in line.
+             * @enum {string}
+             */
+            waitingFor?: "capacity" | "limit" | "login" | "start";
+            worktree?: components["schemas"]["SessionWorktree"];
+        };
         Answer: {
             /** @description Chosen labels or typed text, by question ID. */
             answers?: {
@@ -1848,6 +1947,13 @@ export interface components {
             settings: boolean;
             steer: boolean;
             tools: boolean;
+        };
+        ChangeSummary: {
+            /** Format: int64 */
+            deletions: number;
+            files: components["schemas"]["ChangedFile"][];
+            /** Format: int64 */
+            insertions: number;
         };
         ChangedFile: {
             binary?: boolean;
@@ -2517,6 +2623,21 @@ export interface components {
             kind: "allow" | "allow_always" | "deny" | "cancel" | "other";
             label: string;
         };
+        PendingRequest: {
+            detail?: string;
+            feedback?: boolean;
+            id: string;
+            input?: unknown;
+            /** @enum {string} */
+            kind: "approval" | "question" | "plan";
+            options?: components["schemas"]["Option"][];
+            questions?: components["schemas"]["Question"][];
+            /** @description The dialog as the agent's terminal shows it. */
+            screen?: string;
+            title: string;
+            tool_name?: string;
+            tool_use_id?: string;
+        };
         Permission: {
             description?: string;
             /**
@@ -2946,7 +3067,7 @@ export interface components {
             ended_at?: string;
             errors?: string[];
             /** @enum {string} */
-            failure_kind?: "login" | "limit" | "provider" | "crash" | "protocol";
+            failure_kind?: "login" | "limit" | "provider" | "crash" | "protocol" | "refused";
             /**
              * Format: int64
              * @description The ID of the message that started it.
@@ -2958,6 +3079,8 @@ export interface components {
              * @enum {string}
              */
             outcome?: "completed" | "failed" | "cancelled" | "interrupted" | "limited" | "timed_out" | "over_budget" | "invalid_output";
+            /** @description The answer to the schema that the task was started with. */
+            output?: unknown;
             /** @description The first 1 KiB of the message. */
             prompt: string;
             /**
@@ -2989,6 +3112,28 @@ export interface components {
             /** @description The task's end is not recorded, so others' edits may be included. */
             unfinished?: boolean;
         };
+        TaskCost: {
+            /** Format: int64 */
+            cacheReadTokens: number;
+            /** Format: int64 */
+            cacheWriteTokens: number;
+            /** Format: int64 */
+            calls: number;
+            /** Format: int64 */
+            inputTokens: number;
+            /** Format: int64 */
+            outputTokens: number;
+            /** @description False if usd leaves out calls that have no known price. */
+            priced: boolean;
+            /** Format: double */
+            usd: number;
+        };
+        TaskPage: {
+            /** @description The before of the next page, if there may be one. */
+            next?: string;
+            /** @description Without reply, output and changes. */
+            tasks: components["schemas"]["AgentTask"][];
+        };
         TaskProgress: {
             /** @description That of the task, or cancelled if the message was taken out of the queue. */
             outcome?: string;
@@ -3001,7 +3146,7 @@ export interface components {
             ended_at?: string;
             errors?: string[];
             /** @enum {string} */
-            failure_kind?: "login" | "limit" | "provider" | "crash" | "protocol";
+            failure_kind?: "login" | "limit" | "provider" | "crash" | "protocol" | "refused";
             /**
              * Format: int64
              * @description The ID of the message that started it.
@@ -3013,6 +3158,8 @@ export interface components {
              * @enum {string}
              */
             outcome?: "completed" | "failed" | "cancelled" | "interrupted" | "limited" | "timed_out" | "over_budget" | "invalid_output";
+            /** @description The answer to the schema that the task was started with. */
+            output?: unknown;
             /** @description The first 1 KiB of the message. */
             prompt: string;
             /**
@@ -6762,6 +6909,180 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ClaudeUsage"] | components["schemas"]["CodexUsage"] | components["schemas"]["OpenCodeUsage"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    listAllTasks: {
+        parameters: {
+            query?: {
+                /** @description Only this session's. */
+                sessionId?: string;
+                /** @description The next of the page before. */
+                before?: string;
+                /** @description The default is 20, and the most 200. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TaskPage"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    startTask: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Repeating a request with the same key sends the message once. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /**
+                     * Format: int64
+                     * @description How many agents have delegated the new session's work, one to the next.
+                     */
+                    depth?: number;
+                    effort?: string;
+                    /** Format: double */
+                    maxUsd?: number;
+                    model?: string;
+                    /**
+                     * @description What becomes of the agent's approvals and questions. The default is wait.
+                     * @enum {string}
+                     */
+                    onRequest?: "wait" | "deny";
+                    /** @description A JSON Schema for the answer, of 64 KiB at most. */
+                    outputSchema?: unknown;
+                    /** @description This, model and effort become a new session's. In another they hold for this task alone. */
+                    permissionMode?: string;
+                    /** @description The absolute path of a directory. */
+                    projectPath?: string;
+                    prompt: string;
+                    /** @description With projectPath, for a new session. */
+                    runtime?: string;
+                    /** @description The session to run it in. A server with just one needs neither this nor a runtime. */
+                    sessionId?: string;
+                    /**
+                     * Format: double
+                     * @description Counts from now, so time in the queue too.
+                     */
+                    timeoutSeconds?: number;
+                    /** @description Keep the project's own hooks, extensions and MCP servers out of the new session. */
+                    untrusted?: boolean;
+                    /** @description Give the new session a git worktree and a branch of its own. */
+                    worktree?: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description Accepted */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentTask"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    awaitTask: {
+        parameters: {
+            query?: {
+                /** @description How many seconds to wait at most, up to 3600. */
+                wait?: number;
+                /** @description The ID of a request that is not to end the wait. */
+                past?: string;
+            };
+            header?: never;
+            path: {
+                key: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentTask"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    cancelTask: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                key: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentTask"];
                 };
             };
             /** @description Error */
