@@ -4,7 +4,8 @@ import "encoding/json"
 
 // Item is one piece of a turn, and the event that opens, replaces or closes it. An item opens,
 // grows by Delta events, and closes with Done and its full value, which wins over the deltas.
-// A closed item never changes. Prompts, and the steps of subagents, are not reported as items.
+// A closed item never changes. Prompts are not reported as items, and of a subagent's steps only
+// the ItemUsage is.
 type Item struct {
 	// ID is unique among the items of a turn.
 	ID   string
@@ -34,7 +35,7 @@ type Item struct {
 	Model      string
 	StopReason string
 	Tokens     *Tokens
-	// USD is what the agent says that the call cost, if it has no Archive to say so.
+	// USD is what the agent says that the call cost, if it knows the model's price.
 	USD *float64
 }
 

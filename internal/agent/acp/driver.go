@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,8 +18,9 @@ type driver struct {
 	profile *Profile
 	argv    []string
 	// program is the start of argv up to the agent's name, or nil if that is not there.
-	program []string
-	flags   []string
+	program   []string
+	flags     []string
+	untrusted bool
 }
 
 // New checks a command line and returns its driver.
@@ -29,6 +31,11 @@ func (p *Profile) New(config agent.Config) (agent.Driver, error) {
 	d := &driver{profile: p, argv: slices.Clone(config.Argv)}
 	if p.known() {
 		d.readCommand()
+	}
+	if config.Untrusted {
+		if err := d.distrust(config.Mode); err != nil {
+			return nil, err
+		}
 	}
 	for _, flag := range d.flags {
 		for reason, flags := range p.refused {
@@ -44,6 +51,22 @@ func (p *Profile) New(config agent.Config) (agent.Driver, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+func (d *driver) distrust(mode agent.Mode) error {
+	p := *d.profile
+	if p.distrust == nil {
+		return fmt.Errorf("%s cannot be kept from loading a project's own configuration", p.name)
+	}
+	if slices.Contains(p.trustedModes, mode) && !answerable(mode) {
+		return fmt.Errorf("%s has no %s mode in an untrusted project: choose another permission mode", p.name, mode)
+	}
+	p.modes = maps.Clone(p.modes)
+	for _, lost := range p.trustedModes {
+		delete(p.modes, lost)
+	}
+	d.profile, d.untrusted = &p, true
+	return nil
 }
 
 // readCommand tells the agent's flags from a wrapper's, such as the -y of npx, and adds the
@@ -97,6 +120,13 @@ func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, er
 	dir, err := filepath.Abs(launch.Dir)
 	if err != nil {
 		return nil, err
+	}
+	if d.untrusted {
+		extra, err := d.profile.distrust(launch.Env)
+		if err != nil {
+			return nil, err
+		}
+		launch.Env = slices.Concat(launch.Env, extra)
 	}
 	known := setup{
 		profile: d.profile, dir: dir, resume: launch.Resume, wanted: launch.Settings, defaultModel: launch.Options.DefaultModel,

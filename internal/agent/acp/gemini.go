@@ -1,9 +1,18 @@
 package acp
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/joho/godotenv"
 
 	"github.com/agentapi/agentapi/internal/agent"
 )
@@ -22,9 +31,39 @@ var Gemini = &Profile{
 	modes: map[agent.Mode]string{
 		agent.ModeAsk: "default", agent.ModeAcceptEdits: "autoEdit", agent.ModePlan: "plan", agent.ModeBypass: "yolo",
 	},
+	distrust: geminiDistrust, trustedModes: []agent.Mode{agent.ModeAcceptEdits, agent.ModePlan, agent.ModeBypass},
 	usualMode: "default", planTool: "exit_plan_mode",
 	ordered: true, cacheInInput: true,
 	onChunk: geminiChunk, onTool: geminiTool, classify: geminiFailure,
+}
+
+// geminiDistrust passes on the user's own .env, which may hold their login: in an untrusted folder
+// Gemini CLI leaves that out with the project's.
+func geminiDistrust(env []string) ([]string, error) {
+	set := map[string]string{}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		set[name] = value
+	}
+	var own map[string]string
+	if home := cmp.Or(set["GEMINI_CLI_HOME"], set["HOME"]); filepath.IsAbs(home) {
+		path := filepath.Join(home, ".gemini", ".env")
+		text, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if own, err = godotenv.UnmarshalBytes(bytes.TrimPrefix(text, []byte("\ufeff"))); err != nil {
+			return nil, fmt.Errorf("%s has a line that is not NAME=value", path) // err would quote its keys
+		}
+	}
+	var extra []string
+	for name, value := range own {
+		if _, ok := set[name]; !ok {
+			extra = append(extra, name+"="+value)
+		}
+	}
+	// Unlike GEMINI_CLI_TRUST_WORKSPACE, no flag overrules this one.
+	return append(extra, "GEMINI_RESTRICTED_MODE=true"), nil
 }
 
 // geminiPlanTitle is followed by the path of the plan, whose text the request lacks.

@@ -30,6 +30,10 @@ type Profile struct {
 	neverAsks func(flags, env []string) string
 	// passwordVariable gets a random value.
 	passwordVariable string
+	// distrust, if set, returns the variables that keep a project's own configuration from loading.
+	// With them the agent lacks its trustedModes.
+	distrust     func(env []string) ([]string, error)
+	trustedModes []agent.Mode
 	// login follows the program in the command that logs in.
 	login []string
 	// markers are variables, as NAME or NAME=value.

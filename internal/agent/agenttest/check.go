@@ -119,3 +119,34 @@ func Decide(run *Run, prompt string, answer agent.Answer) (agent.Request, Turn) 
 func Tool(name string, input any) string {
 	return "[[tool " + name + " " + strings.NewReplacer("[[", `\u005b[`, "]]", `]\u005d`).Replace(JSON(input)) + "]]"
 }
+
+// Schemas of an answer: one that every agent can pass on, and one that none can.
+const (
+	OKSchema = `{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object",` +
+		`"properties":{"ok":{"type":"boolean"}},"required":["ok"],"additionalProperties":false}`
+	ListSchema = `{"type":"array","items":{"type":"integer"}}`
+)
+
+// Answered ends the test unless the turn completed with this answer to a schema: its Output, or else
+// its last text.
+func Answered(t T, turn Turn, want string) {
+	t.Helper()
+	got := turn.Output
+	if texts := turn.Of(agent.ItemText); got == "" && len(texts) > 0 {
+		got = texts[len(texts)-1].Text
+	}
+	if !turn.Completed() || got != want {
+		t.Fatalf("want a completed turn with the answer %q, got %v", want, turn)
+	}
+}
+
+// Spent adds up the input and output tokens of model calls among items.
+func Spent(items []agent.Item) (sum agent.Tokens) {
+	for _, item := range items {
+		if item.Tokens != nil {
+			sum.Input += item.Tokens.Input
+			sum.Output += item.Tokens.Output
+		}
+	}
+	return sum
+}

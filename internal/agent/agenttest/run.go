@@ -62,7 +62,11 @@ func Prompt(text string, images ...agent.Image) agent.Prompt {
 // Send starts a turn and returns the prompt's ID.
 func (r *Run) Send(text string, images ...agent.Image) string {
 	r.t.Helper()
-	prompt := Prompt(text, images...)
+	return r.send(Prompt(text, images...))
+}
+
+func (r *Run) send(prompt agent.Prompt) string {
+	r.t.Helper()
 	r.Expect(prompt.ID)
 	r.must("Send", r.Conn.Send(r.t.Context(), prompt))
 	return prompt.ID
@@ -71,7 +75,19 @@ func (r *Run) Send(text string, images ...agent.Image) string {
 // Ask sends a prompt and returns its turn, however that ended.
 func (r *Run) Ask(text string, images ...agent.Image) Turn {
 	r.t.Helper()
-	id := r.Send(text, images...)
+	return r.awaitTurn(r.Send(text, images...))
+}
+
+// AskFor is Ask with a schema for the answer.
+func (r *Run) AskFor(schema, text string) Turn {
+	r.t.Helper()
+	prompt := Prompt(text)
+	prompt.Schema = []byte(schema)
+	return r.awaitTurn(r.send(prompt))
+}
+
+func (r *Run) awaitTurn(id string) Turn {
+	r.t.Helper()
 	for {
 		if turn := r.AwaitTurnEnd(); turn.PromptID == id {
 			return turn

@@ -58,19 +58,20 @@ var Agents = []Agent{
 	{
 		Type: "claude", Name: "Claude Code", Commands: []string{"claude"},
 		Drivers: []Driver{{Native, claude.New}, {PTY, tui.Claude.Driver(claude.Journal)}}, Marker: claude.Marker, Archive: claude.Archive,
-		Package: "@anthropic-ai/claude-code", Tested: "2.1.358", UpdateArgs: []string{"update"}, MCP: claude.MCP,
+		Package: "@anthropic-ai/claude-code", Tested: "2.1.358", UpdateArgs: []string{"update"}, MCP: claude.MCP, Distrusts: true,
 	},
 	{
 		Type: "codex", Name: "Codex", Commands: []string{"codex"},
 		Drivers: []Driver{{Native, codex.New}, {PTY, tui.Codex.Driver(codex.Journal)}}, Marker: codex.Marker, Archive: codex.Archive,
-		Package: "@openai/codex", Tested: "0.177.4", UpdateArgs: []string{"update"}, MCP: codex.MCP,
+		Package: "@openai/codex", Tested: "0.177.4", UpdateArgs: []string{"update"}, MCP: codex.MCP, Distrusts: true,
 	},
 	{
 		Type: "pi", Name: "Pi", Commands: []string{"pi"},
 		Drivers: []Driver{{Native, pi.New}, {PTY, tui.Pi.Driver(pi.Journal)}}, Marker: pi.Marker, Archive: pi.Archive,
-		Package: "@earendil-works/pi-coding-agent", Tested: "1.11.0", UpdateArgs: []string{"update", "--self"}, MCP: pi.MCP,
+		Package: "@earendil-works/pi-coding-agent", Tested: "1.11.0", UpdateArgs: []string{"update", "--self"}, MCP: pi.MCP, Distrusts: true,
 	},
 	{
+		// It runs a project's plugins even with OPENCODE_DISABLE_PROJECT_CONFIG.
 		Type: "opencode", Name: "OpenCode", Commands: []string{"opencode"},
 		Drivers: []Driver{{PTY, tui.OpenCode.Driver(nil)}, {Native, opencode.New}, {ACP, acp.OpenCode.New}}, Marker: opencode.Marker,
 		Package: "opencode-ai", Tested: "1.19.5", UpdateArgs: []string{"upgrade"},
@@ -78,7 +79,7 @@ var Agents = []Agent{
 	{
 		Type: "gemini", Name: "Gemini CLI", Commands: []string{"gemini"},
 		Drivers: []Driver{{PTY, tui.Gemini.Driver(nil)}, {ACP, acp.Gemini.New}}, Marker: acp.Gemini.Marker,
-		Package: "@google/gemini-cli", Tested: "0.72.0",
+		Package: "@google/gemini-cli", Tested: "0.72.0", Distrusts: true,
 	},
 	{
 		Type: "copilot", Name: "GitHub Copilot", Commands: []string{"copilot"},

@@ -14,8 +14,8 @@ import (
 var update = flag.Bool("update", false, "rewrite the table in docs/agents.md")
 
 func capabilityTable(t *testing.T) string {
-	table := "| Agent | `--type` | Transport | Tested | Tool calls | Approvals | Steer | Interrupt | Resume | Settings | Compact | Images | Fork |\n" +
-		strings.Repeat("|---", 13) + "|\n"
+	table := "| Agent | `--type` | Transport | Tested | Tool calls | Approvals | Steer | Interrupt | Resume | Settings | Compact | Images | Fork | Schema | Budget | Untrusted |\n" +
+		strings.Repeat("|---", 16) + "|\n"
 	for _, a := range Agents {
 		name, command := "Any other", "agent"
 		if len(a.Commands) > 0 {
@@ -30,8 +30,8 @@ func capabilityTable(t *testing.T) string {
 				t.Fatal(err)
 			}
 			table += fmt.Sprintf("| %s | `%s` | %s | %s |", name, a.Type, d.Transport, a.Tested)
-			c := driver.Capabilities()
-			for _, has := range []bool{c.Tools, c.Approvals, c.Steer, c.Interrupt, c.Resume, c.Settings, c.Compact, c.Images, c.Fork} {
+			c, distrusts := driver.Capabilities(), a.Distrusts && d.Transport == a.Best().Transport
+			for _, has := range []bool{c.Tools, c.Approvals, c.Steer, c.Interrupt, c.Resume, c.Settings, c.Compact, c.Images, c.Fork, c.Schema, c.Budget, distrusts} {
 				table += map[bool]string{true: " yes |", false: " |"}[has]
 			}
 			table += "\n"

@@ -48,15 +48,21 @@ type runTotal struct {
 	tokens tally
 }
 
-func (s *logSummary) takeTotal(l *summaryLine) {
-	total := runTotal{s.UpdatedAt, l.StartTime, tally{}}
+// readTotals reads Claude Code's totals by model.
+func readTotals(modelUsage []byte) tally {
+	totals := tally{}
 	for model, u := range agent.Decode[map[string]struct {
 		InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens, CacheCreationEphemeral1hInputTokens int
-	}](l.ModelUsage) {
-		total.tokens.add(model, counts{
+	}](modelUsage) {
+		totals.add(model, counts{
 			u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens, u.CacheCreationEphemeral1hInputTokens,
 		}, 1)
 	}
+	return totals
+}
+
+func (s *logSummary) takeTotal(l *summaryLine) {
+	total := runTotal{s.UpdatedAt, l.StartTime, readTotals(l.ModelUsage)}
 	if n := len(s.totals); n == 0 || s.totals[n-1].start != total.start || !maps.Equal(s.totals[n-1].tokens, total.tokens) {
 		s.totals = append(s.totals, total)
 	}

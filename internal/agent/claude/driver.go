@@ -22,6 +22,8 @@ var errRootBypass = errors.New("claude refuses to bypass permissions as root: " 
 
 type driver struct{ command command }
 
+func (driver) TakesSchemaAtLaunch() {}
+
 // New checks a Claude Code command line and returns its driver.
 func New(config agent.Config) (agent.Driver, error) {
 	command, err := parseCommand(config.Argv)
@@ -40,6 +42,9 @@ func New(config agent.Config) (agent.Driver, error) {
 			return nil, err
 		}
 	}
+	if config.Untrusted {
+		command.argv = append(command.argv, "--setting-sources", "user")
+	}
 	return driver{command}, nil
 }
 
@@ -49,6 +54,8 @@ func (d driver) Capabilities() agent.Capabilities {
 		Fork:    !d.command.has("--no-session-persistence"),
 		Resume:  !d.command.has("--no-session-persistence"),
 		Compact: !d.command.has("--disable-slash-commands"),
+		Schema:  !d.command.has("--json-schema"),
+		Budget:  true,
 	}
 }
 
@@ -76,6 +83,7 @@ func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, err
 		wanted:        agent.Settings{Model: d.command.flags["--model"]}.With(launch.Settings),
 		bypassOffered: noBypass == nil,
 		bypassArmed:   d.command.has("--allow-dangerously-skip-permissions"),
+		schema:        agent.ToolSchema(launch.Schema),
 		loginCommand:  d.command.loginCommand(),
 	}
 	for _, entry := range launch.Env {

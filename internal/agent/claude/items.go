@@ -79,6 +79,7 @@ func (t *translator) countStep() {
 	s.counted = true
 	t.learnCacheTTL(s.usage)
 	tokens := s.usage.Tokens
+	t.counted.add(s.model, countsOf(agent.Call{Tokens: tokens}), 1)
 	t.emit(agent.Item{
 		ID: t.newID(), Kind: agent.ItemUsage, Step: s.id, Done: true,
 		Model: s.model, StopReason: s.stopReason, Tokens: &tokens,
@@ -175,6 +176,9 @@ func (t *translator) openCall(s *step, b block, truncated bool) {
 		b.Input = json.RawMessage("{}")
 	}
 	t.turn.calls[b.ID] = &toolCall{name: b.Name}
+	if b.Name == outputTool {
+		t.turn.attempt = string(b.Input)
+	}
 	t.emit(agent.Item{
 		ID: t.newID(), Kind: agent.ItemToolCall, Step: s.id, Truncated: truncated,
 		ToolUseID: b.ID, ToolName: b.Name, ToolInput: b.Input,
@@ -192,6 +196,9 @@ func (t *translator) onToolResults(f *frame) {
 		}
 		if !t.turn.step.streamed {
 			t.countStep()
+		}
+		if call.name == "WebFetch" || call.name == "WebSearch" {
+			t.onSideWork()
 		}
 		if f.ToolUseResult.Status == "async_launched" && (call.name == "Agent" || call.name == "Task") {
 			if call.background = true; call.report != nil {

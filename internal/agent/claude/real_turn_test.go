@@ -141,10 +141,19 @@ func TestRealSubagents(t *testing.T) {
 	l := lab.New(t)
 	run := startReal(t, l, agent.Launch{})
 
-	turn := completed(t, run.Ask(delegate("[[say inner]] [[run echo x]] [[say report]]", false)+" [[say outer]]"), "outer")
+	// The title's call is then behind us.
+	run.Ask("[[say a first turn]]")
+	agenttest.Await(run.Recorder, func(agent.Titled) bool { return true })
+	billed := only(t, run.Ask("hi"), agent.ItemUsage).Model
+	equal(t, "the default model is billed as", run.Current().Choices.Models[0].Billed, billed)
+
+	run.Send(delegate("[[say inner]] [[run echo x]] [[hold counted]] [[say report]]", false) + " [[say outer]]")
+	lab.Eventually(t, "the subagent's first call to be counted", func() bool { return agenttest.Spent(run.Current().Items).Output == 2*model.TokensOut })
+	l.Model.Release("counted")
+	turn := completed(t, run.AwaitTurnEnd(), "outer")
 	equal(t, "tool", only(t, turn, agent.ItemToolCall).ToolName, "Agent")
 	contains(t, "result", only(t, turn, agent.ItemToolResult).Text, "report")
-	equal(t, "model calls", len(turn.Of(agent.ItemUsage)), 2)
+	equal(t, "tokens", agenttest.Spent(turn.Items), agent.Tokens{Input: 4 * model.TokensIn, Output: 4 * model.TokensOut})
 
 	// The parent has finished by the time that its subagent asks.
 	run.Send(delegate("[[hold sub]] [[run git init -q z]] [[say report]]", true) + " [[say outer]]")
@@ -194,4 +203,23 @@ func TestRealLocalCommandsAndCompaction(t *testing.T) {
 	completed(t, run.Ask("[[say three]]"), "three")
 	equal(t, "turns", len(agenttest.All[agent.TurnEnded](run.Recorder)), 5)
 	equal(t, "unprompted turns", len(agenttest.All[agent.TurnStarted](run.Recorder)), 0)
+}
+
+func TestRealSchema(t *testing.T) {
+	l := lab.New(t)
+	const schema = agenttest.OKSchema
+	run := startReal(t, l, agent.Launch{Schema: []byte(schema), Settings: agent.Settings{Mode: agent.ModePlan}})
+	equal(t, "output", completed(t, run.AskFor(schema, `[[tool StructuredOutput {"ok":true}]]`), "").Output, `{"ok":true}`)
+	agenttest.Answered(t, run.AskFor(schema, `[[say {"ok":false}]]`), `{"ok":false}`)
+	agenttest.Answered(t, run.AskFor(schema, "[[say no json]]"), "no json")
+	agenttest.Answered(t, run.AskFor(schema, strings.Repeat(`[[tool StructuredOutput {"ok":1}]]`, 9)), `{"ok":1}`)
+	equal(t, "requests that ask in words", modelSaw(l, "fits this JSON Schema"), 0)
+	run.Close()
+
+	// The calls of the first run are not charged to this one.
+	run = startReal(t, l, agent.Launch{Schema: []byte(agenttest.ListSchema), Resume: run.Current().Identified.ID, Settings: agent.Settings{Mode: agent.ModeAsk}})
+	turn := run.AskFor(agenttest.ListSchema, delegate("[[say report]]", false)+"[[say [1] ]]")
+	agenttest.Answered(t, turn, "[1] ")
+	equal(t, "output tokens", agenttest.Spent(turn.Items).Output, 3*model.TokensOut)
+	equal(t, "requests that ask in words", modelSaw(l, "fits this JSON Schema"), 2)
 }

@@ -69,7 +69,11 @@ func (t *translator) Handshake(done func(error)) {
 			})
 		})
 	}
-	t.call(object{"subtype": "initialize"}, func(r response) {
+	hello := object{"subtype": "initialize"}
+	if t.schema != nil {
+		hello["jsonSchema"] = t.schema
+	}
+	t.call(hello, func(r response) {
 		g := agent.Decode[greeting](r.Body)
 		t.models, t.cacheTTL = g.Models, g.Account.cacheTTL()
 		t.onMode(g.Mode)
@@ -129,12 +133,13 @@ func (t *translator) announce() {
 		choices.Modes = append(choices.Modes, agent.ModeBypass)
 	}
 	for i, m := range t.models {
-		choices.Models[i] = agent.ModelOption{ID: m.Value, Name: cmp.Or(m.Name, m.Value), Description: m.Description, Efforts: m.Efforts}
+		choices.Models[i] = agent.ModelOption{ID: m.Value, Name: cmp.Or(m.Name, m.Value), Description: m.Description, Efforts: m.Efforts, Billed: m.Resolved}
 	}
 	t.identify()
 	t.report(choices)
 	if t.resumed {
 		t.refreshContext(func() {})
+		t.askForTotals(t.passOver) // they go on from the last run's
 	}
 }
 

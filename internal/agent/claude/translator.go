@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -32,6 +33,8 @@ type setup struct {
 	// bypassOffered: a process could be launched for bypass. bypassArmed: this one can switch to it.
 	bypassOffered, bypassArmed bool
 	loginCommand               string
+	// schema, if set, is that of the process's output tool.
+	schema json.RawMessage
 }
 
 // A translator turns the agent's frames into events, and commands into frames. It never blocks,
@@ -58,6 +61,11 @@ type translator struct {
 	models   []modelInfo
 	cacheTTL int
 
+	// counted is the part of Claude Code's totals that has been accounted for.
+	counted tally
+	// asking: a request for the totals is open. askAgain: they may have moved since.
+	asking, askAgain bool
+
 	busy       bool // the agent's last reported state is not idle
 	lifecycles bool // the agent reports what becomes of each message
 	turn       *turn
@@ -67,7 +75,7 @@ type translator struct {
 func newTranslator(s setup, emit func(agent.Event), post func(any)) *translator {
 	return &translator{
 		setup: s, emit: emit, post: post, resumable: s.resumed && !s.forked, titled: s.resumed,
-		replies: map[string]func(response){}, warned: agent.Warned{},
+		replies: map[string]func(response){}, warned: agent.Warned{}, counted: tally{},
 	}
 }
 
@@ -91,6 +99,7 @@ func (t *translator) Receive(data []byte, truncated bool) {
 		}
 	}
 	if f.ParentToolUseID != "" {
+		t.onSideWork()
 		return
 	}
 	switch f.Type {
@@ -130,9 +139,13 @@ func (t *translator) onSystem(f *frame) {
 		}
 	case "session_title_changed":
 		t.onTitle(f.Title)
+	case "task_progress":
+		t.onSideWork()
 	case "task_notification":
+		t.onSideWork()
 		t.onTaskReport(f)
 	case "compact_boundary":
+		t.onSideWork()
 		t.onCompacted(f.Compaction.PreTokens)
 	case "api_retry":
 		cause := cmp.Or(f.Error, "unknown")
@@ -176,6 +189,7 @@ func (t *translator) onSessionID(id string) {
 	if id != "" && id != t.sessionID {
 		t.sessionID, t.resumable, t.titled, t.titleSource = id, false, false, ""
 		t.bookmark = ""
+		clear(t.counted)
 		t.identify()
 	}
 }

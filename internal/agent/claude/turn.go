@@ -14,6 +14,9 @@ import (
 
 var errWorking = errors.New("claude is working on a turn")
 
+// outputTool takes the answer to a schema.
+const outputTool = "StructuredOutput"
+
 // A turn ends when the agent is idle and has dealt with every message of it. Idle alone is not
 // enough: it may have been written before the agent read our last message.
 type turn struct {
@@ -27,6 +30,10 @@ type turn struct {
 	note *frame
 	// lastLine is the UUID of the newest message that the transcript has.
 	lastLine string
+	// output is the answer to the schema, and attempt the last input of the output tool.
+	output, attempt string
+	// sideWork: a model has been called outside the conversation's own stream.
+	sideWork bool
 
 	step     *step
 	calls    map[string]*toolCall // by tool use ID, until their results
@@ -63,6 +70,9 @@ func (t *translator) Send(p agent.Prompt) error {
 	}
 	t.turn.promptID, t.turn.interrupted, t.turn.cancelled = p.ID, false, false
 	t.titleSource = agent.Excerpt(p.Text, maxTitleSource)
+	if p.Schema != nil && t.schema == nil {
+		p.Text = agent.AskingForJSON(p.Text, p.Schema)
+	}
 	t.say(p)
 	return nil
 }
@@ -165,6 +175,7 @@ func (t *translator) onResult(f *frame) {
 	}
 	if t.compaction != nil && slices.Contains(f.MessageUUIDs, t.compaction.uuid) {
 		t.compaction.refusal = resultText(f)
+		t.passOver(f.ModelUsage)
 		return
 	}
 	turn := t.turn
@@ -172,6 +183,16 @@ func (t *translator) onResult(f *frame) {
 		return
 	}
 	t.countStep()
+	if turn.sideWork {
+		t.countRest(f.ModelUsage)
+	} else {
+		t.passOver(f.ModelUsage)
+	}
+	if len(f.Output) > 0 && string(f.Output) != "null" {
+		turn.output = string(f.Output)
+	} else if f.Subtype == "error_max_structured_output_retries" && t.schema != nil {
+		turn.output, f.IsError = turn.attempt, false // the session says what is wrong with it
+	}
 	aborted := strings.HasPrefix(f.TerminalReason, "aborted")
 	failure := t.failureOf(f, turn.note)
 	turn.note = nil
@@ -232,7 +253,7 @@ func (t *translator) settle() {
 	if t.resumable {
 		t.bookmark = cmp.Or(turn.lastLine, t.bookmark)
 	}
-	t.emit(agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled, Failure: turn.failure, Bookmark: t.bookmark})
+	t.emit(agent.TurnEnded{PromptID: turn.promptID, Cancelled: turn.cancelled, Failure: turn.failure, Bookmark: t.bookmark, Output: turn.output})
 	t.refreshContext(func() {})
 	// /model and /effort report their changes in prose only.
 	t.refreshSettings(t.reportChange)

@@ -75,6 +75,8 @@ type frame struct {
 	PromptEnding   struct {
 		Kind string `json:"kind"`
 	} `json:"prompt_ending"`
+	ModelUsage json.RawMessage `json:"modelUsage"`
+	Output     json.RawMessage `json:"structured_output"`
 
 	truncated bool
 }

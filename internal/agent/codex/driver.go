@@ -14,7 +14,10 @@ import (
 	"github.com/agentapi/agentapi/internal/agent/stdio"
 )
 
-type driver struct{ command command }
+type driver struct {
+	command   command
+	untrusted bool
+}
 
 // New checks a Codex command line and returns its driver.
 func New(config agent.Config) (agent.Driver, error) {
@@ -28,7 +31,7 @@ func New(config agent.Config) (agent.Driver, error) {
 	if config.Mode != "" && command.policyFlag != "" {
 		return nil, fmt.Errorf("the permission mode is set twice: remove %s from the agent's command, or drop agentapi's own --permission-mode", command.policyFlag)
 	}
-	return driver{command}, nil
+	return driver{command, config.Untrusted}, nil
 }
 
 func checkMode(mode agent.Mode) error {
@@ -41,7 +44,7 @@ func checkMode(mode agent.Mode) error {
 func (driver) Capabilities() agent.Capabilities {
 	return agent.Capabilities{
 		Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Images: true, Approvals: true, Tools: true,
-		Fork: true,
+		Fork: true, Schema: true, Budget: true,
 	}
 }
 
@@ -55,7 +58,15 @@ func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, err
 	} else {
 		launch.Dir = filepath.Join(launch.Dir, dir)
 	}
-	return stdio.Start(ctx, "codex", launch.Spec(d.command.launch()), launch.Emit, func(link stdio.Link) stdio.Protocol {
+	argv := d.command.launch()
+	if d.untrusted {
+		flag, err := distrust(launch.Dir)
+		if err != nil {
+			return nil, err
+		}
+		argv = append(argv, flag)
+	}
+	return stdio.Start(ctx, "codex", launch.Spec(argv), launch.Emit, func(link stdio.Link) stdio.Protocol {
 		return newTranslator(d.command, launch, link)
 	})
 }

@@ -37,7 +37,7 @@ func (p *logParser) Line(line proc.Frame) {
 		p.onItem(e, line.Truncated)
 	case "event_msg token_count":
 		p.count()
-		p.t.onTokens(&notification{TokenUsage: tokenUsage{Total: p.t.total, Last: tokenCount(e.Info.Last), ModelContextWindow: e.Info.Window}})
+		p.t.onTokens(&notification{TokenUsage: tokenUsage{Total: p.t.main.total, Last: tokenCount(e.Info.Last), ModelContextWindow: e.Info.Window}})
 		p.t.onRateLimits(limitsOf(e.RateLimits))
 	}
 	if p.t.turn == nil {
@@ -152,7 +152,7 @@ func (p *logParser) count() {
 	}
 	// The translator counts a call when the total moves.
 	p.uncounted, t.turn.model = nil, call.Model
-	total := tokenCount{TotalTokens: t.total.TotalTokens + 1}
+	total := tokenCount{TotalTokens: t.main.total.TotalTokens + 1}
 	t.onTokens(&notification{TurnID: t.main.turnID, TokenUsage: tokenUsage{Total: total, Last: tokenCount(call.Usage)}})
 }
 

@@ -161,6 +161,10 @@ func TestSubagents(t *testing.T) {
 			equal(t, "completed, tool", []any{turn.Completed(), only(t, turn, agent.ItemToolCall).ToolName}, []any{true, spawnTool})
 			// Word of the subagent's end can make Codex call the model once more.
 			equal(t, "reply", strings.TrimSuffix(turn.Reply(), "\nparent"), "parent")
+			equal(t, "calls counted", len(turn.Of(agent.ItemUsage)), len(l.Model.Requests()))
+			for _, call := range turn.Of(agent.ItemUsage) {
+				equal(t, "model", call.Model, model)
+			}
 
 			// The parent ends first, and then the subagent asks.
 			run.Send(spawn("b", "[[hold child]] [[run touch made]] [[say made it]]") + "[[say parent]]")
@@ -181,4 +185,21 @@ func TestSubagents(t *testing.T) {
 			lab.Eventually(t, "the command's end", func() bool { return !runs(l, "sleep 603") })
 		})
 	}
+}
+
+func TestSchema(t *testing.T) {
+	l := newLab(t)
+	run := startReal(t, l, agent.Launch{})
+	const format, words = `"type":"json_schema"`, "fits this JSON Schema"
+	run.Expect("shaped")
+	must(t, run.Conn.Send(t.Context(), agent.Prompt{ID: "shaped", Text: "[[hold steer]] [[say first]]", Schema: []byte(agenttest.OKSchema)}))
+	l.Model.AwaitHold("steer")
+	run.Steer(`[[say {"ok":true}]]`)
+	l.Model.Release("steer")
+	agenttest.Answered(t, run.AwaitTurnEnd(), `{"ok":true}`)
+	agenttest.Answered(t, run.AskFor(agenttest.OKSchema, "[[say no json]]"), "no json")
+	equal(t, "requests with a format, and in words", []int{modelSaw(l, format), modelSaw(l, words)}, []int{3, 0})
+
+	agenttest.Answered(t, run.AskFor(`{"type":"object"}`, "[[say {}]]"), "{}")
+	equal(t, "requests with a format, and in words", []int{modelSaw(l, format), modelSaw(l, words)}, []int{3, 1})
 }

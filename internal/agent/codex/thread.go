@@ -13,6 +13,8 @@ type thread struct {
 	turnID string
 	// patches holds the open file changes by item ID, since their approvals do not repeat them.
 	patches map[string][]fileChange
+	// total is the thread's tokens, as last reported.
+	total tokenCount
 
 	// spawned: the subagent's first turn is still to start. ended is the status of its last one.
 	spawned bool
@@ -20,6 +22,7 @@ type thread struct {
 	// report is the subagent's last message, and becomes the result of the call that spawned it.
 	report string
 	callID string
+	model  string
 }
 
 func newThread(id string) *thread { return &thread{id: id, patches: map[string][]fileChange{}} }
@@ -56,7 +59,7 @@ func (t *translator) spawnedBy(w *wireItem) *thread {
 		return nil
 	}
 	th := t.thread(id)
-	th.spawned = th.turnID == "" && th.ended == ""
+	th.spawned, th.model = th.turnID == "" && th.ended == "", w.Model
 	return th
 }
 

@@ -33,7 +33,6 @@ type translator struct {
 	beforePlan   agent.Mode
 	changes      []*change
 
-	total  tokenCount // of the thread, as last reported
 	limits map[string]agent.RateLimit
 
 	main       *thread
@@ -97,6 +96,8 @@ func (t *translator) onNotification(method string, n *notification) {
 	default:
 		if n.ThreadID == t.main.id {
 			t.onConversation(method, n)
+		} else if method == "thread/tokenUsage/updated" {
+			t.onSubagentTokens(n)
 		}
 	}
 }

@@ -21,6 +21,8 @@ type turn struct {
 	parts map[string]bool
 	// calls counts the replies that the turn waits for.
 	calls int
+	// schema is that of the answer, which each part is given.
+	schema json.RawMessage
 
 	interrupted bool
 	cancelled   bool
@@ -64,6 +66,12 @@ func (t *translator) Send(p agent.Prompt) error {
 		return errWorking
 	}
 	t.turn.promptID, t.turn.interrupted, t.turn.cancelled, t.turn.failure = p.ID, false, false, nil
+	if !t.working() { // a running part keeps the schema that it began with
+		t.turn.schema = agent.StrictSchema(p.Schema)
+	}
+	if p.Schema != nil && t.turn.schema == nil {
+		p.Text = agent.AskingForJSON(p.Text, p.Schema)
+	}
 	t.say(p, t.failOn)
 	return nil
 }
@@ -87,7 +95,11 @@ func (t *translator) Steer(p agent.Prompt, done func(error)) {
 func (t *translator) say(p agent.Prompt, then func(error)) {
 	turn := t.turn
 	turn.calls++
-	t.rpc.Call("turn/start", object{"threadId": t.main.id, "input": userInput(p)}, func(result json.RawMessage, err *jsonrpc.Error) {
+	params := object{"threadId": t.main.id, "input": userInput(p)}
+	if turn.schema != nil {
+		params["outputSchema"] = turn.schema
+	}
+	t.rpc.Call("turn/start", params, func(result json.RawMessage, err *jsonrpc.Error) {
 		turn.calls--
 		switch id := agent.Decode[struct{ Turn wireTurn }](result).Turn.ID; {
 		case err != nil:

@@ -27,16 +27,31 @@ type window struct {
 	WindowDurationMins    int
 }
 
-// onTokens counts a call when the thread's total has moved. Codex repeats the last report after a
-// resume, a compaction and some errors.
+// newCall returns the tokens of a call if the thread's total has moved. Codex repeats the last report
+// after a resume, a compaction and some errors.
+func (th *thread) newCall(usage tokenUsage) *agent.Tokens {
+	last, before := usage.Last, th.total
+	if th.total = usage.Total; usage.Total == before || last.InputTokens+last.OutputTokens <= 0 {
+		return nil
+	}
+	return &agent.Tokens{
+		Input:  max(0, last.InputTokens-last.CachedInputTokens-last.CacheWriteInputTokens),
+		Output: last.OutputTokens, CacheRead: last.CachedInputTokens, CacheWrite: last.CacheWriteInputTokens,
+	}
+}
+
+func (t *translator) onSubagentTokens(n *notification) {
+	th := t.thread(n.ThreadID)
+	if tokens := th.newCall(n.TokenUsage); tokens != nil && t.turn != nil && n.TurnID == th.turnID {
+		id := t.newID()
+		t.emit(agent.Item{ID: id, Kind: agent.ItemUsage, Step: th.turnID + "/" + id, Model: cmp.Or(th.model, t.inForce.model), Done: true, Tokens: tokens})
+	}
+}
+
 func (t *translator) onTokens(n *notification) {
-	usage, before := n.TokenUsage, t.total
-	t.total = usage.Total
-	if last := usage.Last; t.inTurn(n.TurnID) && usage.Total != before && last.InputTokens+last.OutputTokens > 0 {
-		t.emit(agent.Item{ID: t.newID(), Kind: agent.ItemUsage, Step: t.step(), Model: t.turn.model, Done: true, Tokens: &agent.Tokens{
-			Input:  max(0, last.InputTokens-last.CachedInputTokens-last.CacheWriteInputTokens),
-			Output: last.OutputTokens, CacheRead: last.CachedInputTokens, CacheWrite: last.CacheWriteInputTokens,
-		}})
+	usage := n.TokenUsage
+	if tokens := t.main.newCall(usage); tokens != nil && t.inTurn(n.TurnID) {
+		t.emit(agent.Item{ID: t.newID(), Kind: agent.ItemUsage, Step: t.step(), Model: t.turn.model, Done: true, Tokens: tokens})
 		t.turn.step = ""
 	}
 	if usage.ModelContextWindow > 0 {

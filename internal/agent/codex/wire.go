@@ -79,7 +79,7 @@ type wireItem struct {
 	Result json.RawMessage
 	Error  struct{ Message string }
 
-	Prompt                         string
+	Prompt, Model                  string
 	ReceiverThreadIDs              []string
 	AgentsStates                   map[string]struct{ Status, Message string }
 	Kind, AgentThreadID, AgentPath string

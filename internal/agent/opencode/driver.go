@@ -41,10 +41,12 @@ func New(config agent.Config) (agent.Driver, error) {
 	return driver{command}, nil
 }
 
+// Capabilities lacks Schema: OpenCode cannot list the messages of a session in which one has a
+// format, so that session could not be forked or shown again.
 func (driver) Capabilities() agent.Capabilities {
 	return agent.Capabilities{
 		Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Images: true, Approvals: true, Tools: true,
-		Documents: true, Fork: true,
+		Documents: true, Fork: true, Budget: true,
 	}
 }
 

@@ -188,7 +188,7 @@ func (t *translator) account(m info) {
 	if finished := m.Finish != "" && m.Finish != "error"; begun && (finished || n != tokens{}) {
 		t.emit(agent.Item{
 			ID: m.ID + " usage", Kind: agent.ItemUsage, Step: m.ID, Done: true,
-			Model: modelID(m.ProviderID, m.ModelID), StopReason: m.Finish, USD: m.Cost,
+			Model: modelID(m.ProviderID, m.ModelID), StopReason: m.Finish, USD: m.usd(),
 			Tokens: &agent.Tokens{Input: n.Input, Output: n.Output + n.Reasoning, CacheRead: n.Cache.Read, CacheWrite: n.Cache.Write},
 		})
 	}

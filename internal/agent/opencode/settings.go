@@ -34,6 +34,7 @@ type offer struct {
 			Models   map[string]struct {
 				Name         string
 				Limit        struct{ Context int }
+				Cost         struct{ Input, Output float64 }
 				Variants     map[string]struct{}
 				Capabilities struct{ Input struct{ Image, PDF bool } }
 			}
@@ -79,8 +80,11 @@ func (o *offer) listModels() {
 				return cmp.Or(slices.Index(effortOrder, a)-slices.Index(effortOrder, b), strings.Compare(a, b))
 			})
 			o.models = append(o.models, model{
-				ModelOption: agent.ModelOption{ID: modelID(provider.ID, id), Name: cmp.Or(m.Name, id), Description: provider.Name, Efforts: efforts},
-				context:     m.Limit.Context, images: m.Capabilities.Input.Image, pdfs: m.Capabilities.Input.PDF,
+				ModelOption: agent.ModelOption{
+					ID: modelID(provider.ID, id), Name: cmp.Or(m.Name, id), Description: provider.Name, Efforts: efforts,
+					OwnPrice: m.Cost.Input+m.Cost.Output > 0,
+				},
+				context: m.Limit.Context, images: m.Capabilities.Input.Image, pdfs: m.Capabilities.Input.PDF,
 			})
 		}
 	}

@@ -111,7 +111,7 @@ type info struct {
 	Summary any      `json:"summary"`
 	Finish  string   `json:"finish"`
 	Tokens  tokens   `json:"tokens"`
-	Cost    *float64 `json:"cost"`
+	Cost    float64  `json:"cost"`
 	Error   *problem `json:"error"`
 	Time    struct {
 		Created   int64   `json:"created"`
@@ -121,6 +121,14 @@ type info struct {
 
 func (i info) isSummary() bool { return i.Summary == true }
 func (i info) completed() bool { return i.Time.Completed != 0 }
+
+// usd is nil for 0, which OpenCode says of a model whose price it does not know.
+func (i info) usd() *float64 {
+	if i.Cost <= 0 {
+		return nil
+	}
+	return &i.Cost
+}
 
 // tokens are disjoint: Input leaves out the cache, and Output the reasoning.
 type tokens struct {

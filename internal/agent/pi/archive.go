@@ -111,6 +111,13 @@ type pricedTokens struct {
 	Cost                    struct{ Total float64 }
 }
 
+func (p pricedTokens) usd() *float64 {
+	if p.Cost.Total <= 0 { // Pi says 0 for a model whose price it does not know
+		return nil
+	}
+	return &p.Cost.Total
+}
+
 // logSummary is what is kept of a log.
 type logSummary struct {
 	logfile.Outline
@@ -136,10 +143,7 @@ func (s *logSummary) take(line proc.Frame) {
 		if u := cmp.Or(m.Usage, l.Usage); u != (pricedTokens{}) && l.Timestamp.After(s.forkedAt) {
 			call := agent.Call{
 				Time: s.UpdatedAt, Model: unique.Make(cmp.Or(l.Model, s.model)).Value(), Tokens: agent.Tokens(u.tokens),
-				CacheWriteHour: u.CacheWrite1h, Reasoning: u.Reasoning,
-			}
-			if u.Cost.Total > 0 { // Pi says 0 for a model whose price it does not know
-				call.USD = new(u.Cost.Total)
+				CacheWriteHour: u.CacheWrite1h, Reasoning: u.Reasoning, USD: u.usd(),
 			}
 			s.Calls = append(s.Calls, call)
 		}

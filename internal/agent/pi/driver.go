@@ -32,6 +32,9 @@ func New(config agent.Config) (agent.Driver, error) {
 	if err := checkMode(config.Mode); err != nil {
 		return nil, err
 	}
+	if config.Untrusted {
+		command.argv = append(command.argv, "--no-approve")
+	}
 	return driver{command}, nil
 }
 
@@ -43,7 +46,7 @@ func checkMode(mode agent.Mode) error {
 }
 
 func capabilities(images bool) agent.Capabilities {
-	return agent.Capabilities{Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Tools: true, Fork: true, Images: images}
+	return agent.Capabilities{Steer: true, Interrupt: true, Resume: true, Settings: true, Compact: true, Tools: true, Fork: true, Budget: true, Images: images}
 }
 
 func (driver) Capabilities() agent.Capabilities { return capabilities(true) }

@@ -69,6 +69,8 @@ func (t *translator) onMessage(f *frame) {
 		t.note(m.Content.text(), f.truncated)
 	case m.Role == "assistant" && t.turn != nil:
 		t.onAssistant(m, f.truncated)
+	case m.Role == "toolResult":
+		t.countSideWork("", m.Usage)
 	}
 }
 
@@ -98,7 +100,7 @@ func (t *translator) onAssistant(m message, truncated bool) {
 		t.emit(item)
 	}
 	t.retract(s)
-	if !broken || m.Usage != (tokens{}) {
+	if !broken || m.Usage != (pricedTokens{}) {
 		t.count(s.id, m)
 	}
 
@@ -141,8 +143,15 @@ func (t *translator) retract(s *step) {
 func (t *translator) count(stepID string, m message) {
 	t.emit(agent.Item{
 		ID: t.newID(), Kind: agent.ItemUsage, Step: stepID, Done: true,
-		Model: cmp.Or(m.ResponseModel, m.Model), StopReason: m.StopReason, Tokens: new(agent.Tokens(m.Usage)),
+		Model: cmp.Or(m.ResponseModel, m.Model), StopReason: m.StopReason, Tokens: new(agent.Tokens(m.Usage.tokens)), USD: m.Usage.usd(),
 	})
+}
+
+// countSideWork accounts for the model calls of a compaction, a tool or an extension, such as a subagent's.
+func (t *translator) countSideWork(model string, usage pricedTokens) {
+	if t.turn != nil && usage != (pricedTokens{}) {
+		t.count(uuid.NewString(), message{Model: cmp.Or(model, t.model.ID), Usage: usage})
+	}
 }
 
 // note shows what an extension says. From a command that runs by itself, that is the reply.

@@ -66,7 +66,7 @@ func (p *logParser) Line(line proc.Frame) {
 		}
 	case "compaction":
 		t.emit(agent.Item{ID: t.newID(), Kind: agent.ItemSystem, Text: fmt.Sprintf("Context compacted from %d tokens.", l.TokensBefore), Done: true})
-		if p.working && l.Usage != (tokens{}) {
+		if p.working && l.Usage != (pricedTokens{}) {
 			t.count(t.turn.currentStep().id, message{Model: t.model.ID, Usage: l.Usage})
 			t.turn.step = nil
 		}

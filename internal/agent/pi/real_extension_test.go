@@ -2,6 +2,7 @@ package pi
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -158,4 +159,21 @@ func TestRealPromptWaitsForAnExtensionsCompaction(t *testing.T) {
 	catchUp(run)
 	run.Respond(request, agent.Answer{OptionID: "yes"})
 	contains(t, "note", only(t, completed(t, run.AwaitTurnEnd(), "after"), agent.ItemSystem).Text, "Context compacted")
+}
+
+func TestRealCallsOfAnExtensionAreCounted(t *testing.T) {
+	run := startReal(t, lab.New(t), agent.Launch{}, extension(t, "delegate.ts"))
+	var calls []string
+	for _, call := range completed(t, run.Ask("[[tool delegate {}]]"), "done").Of(agent.ItemUsage) {
+		calls = append(calls, fmt.Sprintf("%s %d %.4f", call.Model, call.Tokens.Input, *call.USD))
+	}
+	equal(t, "calls", calls, []string{"scripted 1000 0.0045", "helper 7 0.2500", "scripted 9 0.5000", "scripted 1000 0.0045"})
+
+	for _, m := range run.Current().Choices.Models {
+		if m.Description == "lab" {
+			equal(t, m.ID+" has a price", m.OwnPrice, m.Billed == "scripted")
+		}
+	}
+	run.Configure(agent.Settings{Model: "lab/plain"})
+	equal(t, "the cost with no price", only(t, run.Ask("hi"), agent.ItemUsage).USD, nil)
 }

@@ -17,6 +17,7 @@ type model struct {
 	ThinkingLevelMap   map[string]*string
 	Input              []string
 	ContextWindow      int
+	Cost               struct{ Input, Output float64 }
 }
 
 // key names a model as Pi's --model does.
@@ -204,7 +205,10 @@ func (t *translator) settings() agent.Settings {
 func (t *translator) choices() agent.Choices {
 	c := agent.Choices{Modes: []agent.Mode{agent.ModeBypass}, Models: make([]agent.ModelOption, len(t.models))}
 	for i, m := range t.models {
-		c.Models[i] = agent.ModelOption{ID: m.key(), Name: cmp.Or(m.Name, m.ID), Description: m.Provider, Efforts: m.levels()}
+		c.Models[i] = agent.ModelOption{
+			ID: m.key(), Name: cmp.Or(m.Name, m.ID), Description: m.Provider, Efforts: m.levels(),
+			Billed: m.ID, OwnPrice: m.Cost.Input+m.Cost.Output > 0,
+		}
 	}
 	return c
 }

@@ -70,6 +70,10 @@ func (t *translator) Receive(data []byte, truncated bool) {
 		t.onToolOutput(f)
 	case "tool_execution_end":
 		t.onToolEnd(f)
+	case "entry_appended":
+		if f.Entry.Type == "usage" {
+			t.countSideWork(f.Entry.Model, f.Entry.Usage)
+		}
 	case "queue_update":
 		t.queued = !f.empty()
 	case "auto_retry_start", "summarization_retry_scheduled":

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/agentapi/agentapi/internal/agent"
 )
 
@@ -254,8 +252,8 @@ func (t *translator) onCompactionEnd(f *frame) {
 		return
 	}
 	turn.marked = false
-	if r := f.Result; r != nil && r.Usage != (tokens{}) {
-		t.count(uuid.NewString(), message{Model: t.model.ID, Usage: r.Usage})
+	if r := f.Result; r != nil {
+		t.countSideWork("", r.Usage)
 	}
 	if f.WillRetry {
 		turn.failure = nil

@@ -33,6 +33,12 @@ type frame struct {
 	PartialResult, Result                  *result
 	IsError                                bool
 
+	// Entry is what was added to the session's file.
+	Entry struct {
+		Type, Model string
+		Usage       pricedTokens
+	}
+
 	Aborted, WillRetry bool
 	ErrorMessage       string
 	MaxAttempts        int
@@ -63,7 +69,7 @@ func (q queue) empty() bool { return len(q.Steering)+len(q.FollowUp) == 0 }
 type result struct {
 	Content                            content
 	TokensBefore, EstimatedTokensAfter int
-	Usage                              tokens
+	Usage                              pricedTokens
 }
 
 type message struct {
@@ -71,7 +77,7 @@ type message struct {
 	Content                        content
 	Provider, Model, ResponseModel string
 	StopReason, ErrorMessage       string
-	Usage                          tokens
+	Usage                          pricedTokens
 	// Display says that an extension's message is meant for the user.
 	Display bool
 }

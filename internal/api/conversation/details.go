@@ -83,6 +83,9 @@ func (v *richView) render(r store.Record) (*RichMessage, error) {
 			return nil, err
 		}
 	}
+	if len(m.Content) == 0 { // only a cost, such as a subagent's
+		return nil, nil
+	}
 	return m, nil
 }
 
