@@ -7,10 +7,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // A Client calls one server. It is safe for concurrent use.
@@ -21,6 +23,9 @@ type Client struct {
 	Token string
 	// HTTP sends the requests. Nil stands for http.DefaultClient. A Timeout would cut waits short.
 	HTTP *http.Client
+	// RetryFor is how long the calls that retry go on while the server cannot be reached. Zero
+	// stands for a minute, and less than that for no retries.
+	RetryFor time.Duration
 }
 
 // Error is a refusal by the server.
@@ -53,10 +58,14 @@ func (c *Client) do(ctx context.Context, method, path string, header http.Header
 		return err
 	}
 	if err := json.Unmarshal(data, out); err != nil {
-		return fmt.Errorf("%s does not answer as agentapi does: %w", c.URL, err)
+		return c.foreign(err)
 	}
 	return nil
 }
+
+var errForeign = errors.New("does not answer as agentapi does")
+
+func (c *Client) foreign(cause error) error { return fmt.Errorf("%s %w: %w", c.URL, errForeign, cause) }
 
 func (c *Client) open(ctx context.Context, method, path string, header http.Header, in any) (io.ReadCloser, error) {
 	var body bytes.Buffer

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -10,15 +11,17 @@ import (
 
 func taskPath(key string) string { return "/v1/tasks/" + url.PathEscape(key) }
 
-func sessionPath(id string) string { return "/s/" + url.PathEscape(id) }
+func sessionPath(id string) string { return "/s/" + url.PathEscape(cmp.Or(id, "default")) }
 
-// Start hands a task to the server, and returns once that has stored it.
+// Start hands a task to the server, and returns once that has stored it. With an
+// IdempotencyKey it retries while the server cannot be reached.
 func (c *Client) Start(ctx context.Context, order NewTask) (task Task, err error) {
-	header := http.Header{}
-	if order.IdempotencyKey != "" {
-		header.Set("Idempotency-Key", order.IdempotencyKey)
+	if order.IdempotencyKey == "" {
+		err = c.Do(ctx, http.MethodPost, "/v1/tasks", order, &task)
+		return task, err
 	}
-	err = c.do(ctx, http.MethodPost, "/v1/tasks", header, order, &task)
+	header := http.Header{"Idempotency-Key": {order.IdempotencyKey}}
+	err = c.retry(ctx, func() error { return c.do(ctx, http.MethodPost, "/v1/tasks", header, order, &task) })
 	return task, err
 }
 
@@ -42,6 +45,12 @@ func (c *Client) Cancel(ctx context.Context, key string) (task Task, err error) 
 // Respond answers a pending request of a session.
 func (c *Client) Respond(ctx context.Context, sessionID, requestID string, answer Answer) error {
 	return c.Do(ctx, http.MethodPost, sessionPath(sessionID)+"/requests/"+url.PathEscape(requestID)+"/respond", answer, nil)
+}
+
+// Deny refuses a pending request of any kind. The reason reaches the agent if it takes feedback.
+func (c *Client) Deny(ctx context.Context, sessionID, requestID, reason string) error {
+	path := "/v1/sessions/" + url.PathEscape(cmp.Or(sessionID, "default")) + "/permissions/" + url.PathEscape(requestID) + "/reject"
+	return c.Do(ctx, http.MethodPost, path, map[string]string{"reason": reason}, nil)
 }
 
 // Changes gives a task's changes with their diff.

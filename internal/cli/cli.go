@@ -3,8 +3,10 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,24 +31,29 @@ func Main(args []string) int {
 		return fmt.Errorf("%w: see `%s --help`; the agent's own flags go after --", err, cmd.CommandPath())
 	})
 	root.AddCommand(serverCommand(), attachCommand(), doctorCommand(), mcpCommand(), tokenCommand(), updateCommand())
+	root.AddCommand(runCommand(), lsCommand(), sendCommand(), logsCommand(), answerCommand())
 	root.SetArgs(args)
 	if cmd, err := root.ExecuteC(); err != nil {
 		if cmd == root && strings.HasPrefix(err.Error(), "unknown command") {
 			err = fmt.Errorf("%w: see `agentapi --help`; `agentapi server -- COMMAND` runs an agent", err)
 		}
 		fmt.Fprintln(os.Stderr, "agentapi:", printable(err.Error()))
-		return 1
+		if exit, ok := errors.AsType[exitError](err); ok {
+			return exit.code
+		}
+		return exitFailed
 	}
 	return 0
 }
 
-// fromEnvironment gives each flag that is not on the command line its AGENTAPI_ variable.
-func fromEnvironment(flags *pflag.FlagSet) error {
+// fromEnvironment gives each flag that is not on the command line its AGENTAPI_ variable. Given
+// names, it does so only for those.
+func fromEnvironment(flags *pflag.FlagSet, only ...string) error {
 	var errs []error
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "AGENTAPI_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		value := os.Getenv(name)
-		if f.Changed || value == "" || f.Name == "help" {
+		if f.Changed || value == "" || f.Name == "help" || only != nil && !slices.Contains(only, f.Name) {
 			return
 		}
 		// A file of variables saved on Windows leaves a CR on each.

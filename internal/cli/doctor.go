@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -99,9 +98,4 @@ func printCheckups(out io.Writer, checkups []catalog.Checkup) error {
 	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, err := io.WriteString(columns, table.String()+advice.String())
 	return errors.Join(err, columns.Flush())
-}
-
-// printable keeps an agent's words from acting on the user's terminal.
-func printable(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/agentapi/agentapi/client"
@@ -30,6 +32,23 @@ func (r remote) client() *client.Client {
 		r.url = "http://" + r.url
 	}
 	return &client.Client{URL: r.url, Token: cmp.Or(r.key, r.token)}
+}
+
+// command makes a command that calls the server. Of its flags only the server's have variables.
+func (r *remote) command(cmd *cobra.Command, run func(context.Context, *client.Client, []string) error) *cobra.Command {
+	r.addFlags(cmd.Flags())
+	cmd.SetFlagErrorFunc(flagError)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := fromEnvironment(cmd.Flags(), "url", "api-token", "api-key"); err != nil {
+			return err
+		}
+		return explain(run(cmd.Context(), r.client(), args))
+	}
+	return cmd
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 }
 
 // explain words the error of a call to a server, if there is one.

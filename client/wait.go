@@ -1,0 +1,52 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"time"
+)
+
+// pollTime is below the minute after which many proxies drop a quiet request.
+const pollTime = 30 * time.Second
+
+// Run starts a task and waits for it, as Wait does. The task runs once however often the start has
+// to be repeated. If ctx ends first, the task goes on: the Task that comes with the error has its key.
+func (c *Client) Run(ctx context.Context, order NewTask) (Task, error) {
+	order.IdempotencyKey = cmp.Or(order.IdempotencyKey, rand.Text())
+	started, err := c.Start(ctx, order)
+	if err != nil {
+		return Task{}, err
+	}
+	task, err := c.Wait(ctx, started.Key)
+	if err != nil {
+		return started, err
+	}
+	return task, nil
+}
+
+// Wait returns a task once it has ended or needs an answer. It retries while the server cannot be
+// reached. A task that has failed is no error: see its Outcome.
+func (c *Client) Wait(ctx context.Context, key string) (Task, error) { return c.WaitPast(ctx, key, "") }
+
+// WaitPast is Wait, except that the request with this ID does not end it.
+func (c *Client) WaitPast(ctx context.Context, key, requestID string) (Task, error) {
+	for {
+		var task Task
+		began, patience := time.Now(), pollTime
+		err := c.retry(ctx, func() (err error) {
+			attempt, cancel := context.WithTimeout(ctx, 2*pollTime) // a connection can die without a word
+			defer cancel()
+			task, err = c.Poll(attempt, key, patience, requestID)
+			patience = 0 // a server that is back must not count as down for as long as it makes us wait
+			return err
+		})
+		if err != nil || task.Status == Ended || task.Request != nil && task.Request.ID != requestID {
+			return task, err
+		}
+		// A server that is stopping answers at once.
+		if err := sleep(ctx, firstPause-time.Since(began)); err != nil {
+			return task, err
+		}
+	}
+}

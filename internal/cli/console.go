@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/agentapi/agentapi/client"
+)
+
+// typeAhead is how long keys are thrown away before a request is shown: they were not meant for it.
+const typeAhead = 50 * time.Millisecond
+
+// A console asks requests on the controlling terminal.
+type console struct {
+	tty *os.File
+	// keys is set while a read is under way. A terminal's read cannot be called off on every system.
+	keys chan []byte
+}
+
+// openConsole returns nil if nobody is there to ask.
+func openConsole() *console {
+	if !isTerminal(os.Stdin) && !isTerminal(os.Stderr) {
+		return nil
+	}
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return nil
+	}
+	return &console{tty: tty}
+}
+
+// ask returns errCancelled for Ctrl+C, and a denial for Ctrl+D.
+func (c *console) ask(ctx context.Context, r client.Request) (decision, error) {
+	fd := int(c.tty.Fd())
+	saved, err := term.MakeRaw(fd)
+	if err != nil {
+		return decision{}, err
+	}
+	defer func() { _ = term.Restore(fd, saved) }()
+	early, stop := context.WithTimeout(ctx, typeAhead)
+	defer stop()
+	if _, err := io.Copy(io.Discard, keyboard{early, c}); errors.Is(err, errCancelled) {
+		return decision{}, err
+	}
+	editor := term.NewTerminal(keyboard{ctx, c}, "")
+	if columns, rows, err := term.GetSize(fd); err == nil && columns > 0 {
+		_ = editor.SetSize(columns, rows) // it has nothing to redraw yet
+	}
+	d, err := interview(editor, r)
+	if err != nil {
+		_, _ = c.tty.WriteString("\r\n")
+	}
+	if errors.Is(err, io.EOF) {
+		return decision{denied: true}, nil
+	}
+	return d, err
+}
+
+func interview(editor *term.Terminal, r client.Request) (d decision, err error) {
+	read := func(shown, prompt string, secret bool, take func(line string) bool) {
+		if err == nil {
+			_, err = io.WriteString(editor, shown)
+		}
+		editor.SetPrompt(prompt)
+		for line := ""; err == nil; {
+			if secret {
+				line, err = editor.ReadPassword(prompt)
+			} else {
+				line, err = editor.ReadLine()
+			}
+			if err == nil && take(strings.TrimSpace(line)) {
+				return
+			}
+		}
+	}
+	if len(r.Questions) == 0 {
+		read(describe(r), "Answer with y, n or a number: ", false, func(line string) (ok bool) {
+			d, ok = decide(r, line)
+			return ok
+		})
+		return d, err
+	}
+	d.Answers = map[string][]string{}
+	shown := describe(r)
+	for _, q := range r.Questions {
+		read(shown+describeQuestion(q), promptFor(q), q.Secret, func(line string) bool {
+			values, ok := answerTo(q, line)
+			if ok && values != nil {
+				d.Answers[q.ID] = values
+			}
+			return ok
+		})
+		shown = ""
+	}
+	return d, err
+}
+
+func promptFor(q client.Question) string {
+	prompt := "Answer with a number"
+	switch {
+	case len(q.Options) == 0:
+		prompt = "Answer"
+	case q.MultiSelect:
+		prompt = "Answer with numbers"
+	}
+	if q.FreeText && len(q.Options) > 0 {
+		prompt += " or text"
+	}
+	if q.Optional {
+		prompt += " (optional)"
+	}
+	return prompt + ": "
+}
+
+// keyboard is the console until ctx ends.
+type keyboard struct {
+	ctx context.Context
+	*console
+}
+
+func (k keyboard) Write(p []byte) (int, error) { return k.tty.Write(p) }
+
+// Read takes a byte at a time, so that none is left over for a later request.
+func (k keyboard) Read(p []byte) (int, error) {
+	if k.keys == nil {
+		keys := make(chan []byte, 1)
+		k.keys = keys
+		go func() {
+			key := make([]byte, 1)
+			n, _ := k.tty.Read(key) // nothing read is the end
+			keys <- key[:n]
+		}()
+	}
+	select {
+	case key := <-k.keys:
+		if k.keys = nil; len(key) == 0 {
+			return 0, io.EOF
+		} else if key[0] == detachKey {
+			return 0, errCancelled
+		}
+		return copy(p, key), nil
+	case <-k.ctx.Done():
+		return 0, k.ctx.Err()
+	}
+}

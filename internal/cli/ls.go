@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentapi/agentapi/client"
+	"github.com/agentapi/agentapi/internal/agent"
+)
+
+func lsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{Use: "ls [SESSION]", Short: "List a running server's sessions, or the tasks of one", Args: cobra.MaximumNArgs(1)}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return new(remote).command(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		if len(args) > 0 {
+			return listTasks(ctx, c, args, asJSON)
+		}
+		all, err := allSessions(ctx, c)
+		if err != nil {
+			return err
+		} else if asJSON {
+			return printJSON(all)
+		}
+		rows := [][]string{{"SESSION", "AGENT", "STATUS", "NEEDS", "UPDATED", "PROJECT", "TITLE"}}
+		for _, s := range all {
+			rows = append(rows, []string{
+				shortID(s.ID), s.Runtime, s.Status, s.Attention, clock(cmp.Or(s.UpdatedAt, s.CreatedAt)), s.ProjectPath,
+				agent.Excerpt(cmp.Or(s.Title, s.Prompt), 60),
+			})
+		}
+		return printTable(rows)
+	})
+}
+
+func listTasks(ctx context.Context, c *client.Client, args []string, asJSON bool) error {
+	s, err := findSession(ctx, c, args)
+	if err != nil {
+		return err
+	}
+	tasks, rows := []client.Task{}, [][]string{{"TASK", "STATUS", "CREATED", "PROMPT", "ERROR"}}
+	for t, err := range c.Tasks(ctx, s.ID) {
+		if err != nil {
+			return err
+		}
+		tasks = append(tasks, t)
+		rows = append(rows, []string{
+			t.Key, cmp.Or(string(t.Outcome), string(t.Status)), clock(t.CreatedAt), agent.Excerpt(t.Prompt, 60), brief(t.Error),
+		})
+	}
+	if asJSON {
+		return printJSON(tasks)
+	}
+	return printTable(rows)
+}
+
+func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+func printTable(rows [][]string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		for i := range cells {
+			cells[i] = cmp.Or(printable(cells[i]), "-")
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // Flush reports the error
+	}
+	return table.Flush()
+}
