@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spf13/pflag"
+
 	"github.com/agentapi/agentapi/client"
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api"
@@ -35,6 +37,7 @@ func openLocal(options localOptions) (*client.Client, func() error, error) {
 		mode: options.mode, maxRunning: options.maxRunning, idlePark: defaultIdlePark, checkpoints: true, pricesFile: options.pricesFile,
 		delegation: options.delegation,
 	}
+	o.operations.add(pflag.NewFlagSet("", pflag.ContinueOnError)) // for their defaults
 	if err := o.prepare(); err != nil {
 		return nil, nil, err
 	}
