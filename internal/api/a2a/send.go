@@ -20,8 +20,8 @@ func (h *handler) SendMessage(ctx context.Context, request *sdk.SendMessageReque
 	if err != nil {
 		return nil, err
 	}
-	for blocking := request.Config == nil || !request.Config.ReturnImmediately; blocking && !settled(task, past); {
-		if task, err = h.client.Poll(ctx, task.Key, longPoll, past); err != nil {
+	if request.Config == nil || !request.Config.ReturnImmediately {
+		if task, err = h.client.WaitPast(ctx, task.Key, past); err != nil {
 			return nil, translate(err)
 		}
 	}
@@ -63,10 +63,7 @@ func orderIn(request *sdk.SendMessageRequest) (order client.NewTask, err error) 
 	if err := convert(meta, &order); err != nil {
 		return order, sdk.NewError(sdk.ErrInvalidParams, "metadata: "+err.Error())
 	}
-	if order.SessionID, order.Depth = message.ContextID, 0; order.SessionID != "" {
-		// Clients repeat their metadata with each message, and the context has settled these.
-		order.Runtime, order.ProjectPath, order.Worktree = "", "", false
-	}
+	order.SessionID, order.Depth = message.ContextID, 0
 	order.IdempotencyKey = fmt.Sprintf("a2a-%x", sha256.Sum256([]byte(message.ContextID+"\x00"+message.ID)))
 	var texts []string
 	for _, part := range message.Parts {

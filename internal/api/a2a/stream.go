@@ -3,15 +3,13 @@ package a2a
 import (
 	"context"
 	"iter"
+	"sync"
 	"time"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/agentapi/agentapi/client"
 )
-
-// A poll does not end when a task starts, so it is short while that is still to come.
-const longPoll, queuedPoll = 10 * time.Minute, 500 * time.Millisecond
 
 // settled says that the next move is the caller's.
 func settled(task client.Task, past string) bool {
@@ -41,28 +39,83 @@ func (h *handler) SubscribeToTask(ctx context.Context, request *sdk.SubscribeToT
 	}
 }
 
-// stream sends a task, and then its changes until it has settled.
+// stream sends a task, and then its changes until it has settled. Only the wait decides how it
+// stands then: the session's events just show progress.
 func (h *handler) stream(ctx context.Context, task client.Task, past string, yield func(sdk.Event, error) bool) {
-	for more := yield(render(task), nil); more && !settled(task, past); {
-		patience := longPoll
-		if task.Status == client.Queued {
-			patience = queuedPoll
-		}
-		next, err := h.client.Poll(ctx, task.Key, patience, past)
-		if err != nil {
-			yield(nil, translate(err))
+	if !yield(render(task), nil) || settled(task, past) {
+		return
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	defer stop()
+	var last client.Task
+	var err error
+	waiting.Go(func() {
+		last, err = h.client.WaitPast(ctx, task.Key, past)
+		stop()
+	})
+	for event := range h.progress(ctx, task) {
+		if !yield(event, nil) {
 			return
 		}
-		shown := render(next)
-		if settled(next, past) {
-			for _, artifact := range shown.Artifacts {
-				update := &sdk.TaskArtifactUpdateEvent{TaskID: shown.ID, ContextID: shown.ContextID, Artifact: artifact, LastChunk: next.Status == client.Ended}
-				more = more && yield(update, nil)
+	}
+	if waiting.Wait(); err != nil {
+		yield(nil, translate(err))
+		return
+	}
+	for _, artifact := range render(last).Artifacts {
+		update := artifactUpdate(last, artifact)
+		if update.LastChunk = last.Status == client.Ended; !yield(update, nil) {
+			return
+		}
+	}
+	yield(statusUpdate(last), nil)
+}
+
+// progress shows a task's start, and the agent's latest message as it grows.
+func (h *handler) progress(ctx context.Context, task client.Task) iter.Seq[sdk.Event] {
+	return func(yield func(sdk.Event) bool) {
+		var ours *client.TaskState
+		var latest, sent *client.Item
+		synced := false
+		for e, err := range h.client.Events(ctx, task.SessionID, 1) {
+			switch {
+			case err != nil || e.Name == client.EventReset:
+				return
+			case e.Name == client.EventSynced:
+				synced = true
+			case e.Task != nil && e.Task.Key == task.Key:
+				ours = e.Task
+			case e.Item != nil && e.Item.Kind == "text" && !e.Item.FromUser && e.Item.TaskID != nil && e.Item.Added != "":
+				latest = e.Item
+			}
+			if !synced || ours == nil || ours.Outcome != "" {
+				continue
+			}
+			if task.Status == client.Queued {
+				if task.Status, task.WaitingFor, task.StartedAt = client.Running, "", time.Now(); !yield(statusUpdate(task)) {
+					return
+				}
+			}
+			if latest == sent || *latest.TaskID != ours.ID {
+				continue
+			}
+			update := artifactUpdate(task, replyArtifact(latest.Text))
+			if sent != nil && sent.ID == latest.ID && !latest.Rewritten {
+				update.Artifact, update.Append = replyArtifact(latest.Added), true
+			}
+			if sent = latest; !yield(update) {
+				return
 			}
 		}
-		if settled(next, past) || next.Status != task.Status || next.WaitingFor != task.WaitingFor {
-			more = more && yield(&sdk.TaskStatusUpdateEvent{TaskID: shown.ID, ContextID: shown.ContextID, Status: shown.Status, Metadata: shown.Metadata}, nil)
-		}
-		task = next
 	}
+}
+
+func artifactUpdate(task client.Task, artifact *sdk.Artifact) *sdk.TaskArtifactUpdateEvent {
+	return &sdk.TaskArtifactUpdateEvent{TaskID: sdk.TaskID(task.Key), ContextID: task.SessionID, Artifact: artifact}
+}
+
+func statusUpdate(task client.Task) *sdk.TaskStatusUpdateEvent {
+	return &sdk.TaskStatusUpdateEvent{TaskID: sdk.TaskID(task.Key), ContextID: task.SessionID, Status: renderStatus(task), Metadata: metadata(task)}
 }

@@ -51,7 +51,8 @@ func Describe(ctx context.Context, c *client.Client) (server Server, err error) 
 
 // Session is the part of GET /v1/sessions/{id} that says what its agent may do.
 type Session struct {
-	ProjectPath                string
+	Runtime, ProjectPath       string
+	Worktree                   *client.Worktree
 	PermissionMode             string
 	Depth                      int
 	CodexSandboxMode           string
@@ -66,15 +67,6 @@ func (s Server) Place(ctx context.Context, c *client.Client, chain Chain, order 
 	}
 	if !s.Hosting {
 		order.SessionID = cmp.Or(order.SessionID, "default")
-		if len(s.Runtimes) == 1 && order.Runtime == s.Runtimes[0].Runtime {
-			order.Runtime = ""
-		}
-		if order.ProjectPath == s.Directory {
-			order.ProjectPath = ""
-		}
-		if order.Runtime != "" || order.ProjectPath != "" || order.Worktree {
-			return nil, &client.Error{Status: http.StatusConflict, Message: "this server has one agent in one directory: name no other, and no worktree"}
-		}
 	}
 	if order.SessionID == "" {
 		if order.Runtime == "" && len(s.Runtimes) > 0 {
@@ -87,6 +79,13 @@ func (s Server) Place(ctx context.Context, c *client.Client, chain Chain, order 
 	if err := c.Do(ctx, http.MethodGet, "/v1/sessions/"+url.PathEscape(order.SessionID), nil, &session); err != nil {
 		return nil, err
 	}
+	// Callers repeat these from task to task, which is no fault as long as they agree.
+	if cmp.Or(order.Runtime, session.Runtime) != session.Runtime || cmp.Or(order.ProjectPath, session.ProjectPath) != session.ProjectPath ||
+		order.Worktree && session.Worktree == nil {
+		return nil, &client.Error{Status: http.StatusBadRequest, Message: fmt.Sprintf(
+			"the session runs %s in %q: another agent, directory or worktree takes a new session on a host", session.Runtime, session.ProjectPath)}
+	}
+	order.Runtime, order.ProjectPath, order.Worktree = "", "", false
 	// Work that went sideways or up could come round again.
 	if s.Hosting && chain.Depth > 0 && session.Depth <= chain.Depth {
 		return nil, fmt.Errorf("%w: you work at depth %d, and may give work only to a deeper session than that", ErrTooDeep, chain.Depth)

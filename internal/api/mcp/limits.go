@@ -30,6 +30,9 @@ func (t *tools) admit(ctx context.Context, order client.NewTask) (task client.Ta
 	if err := checkMode(server, order.PermissionMode); err != nil {
 		return task, err
 	}
+	if t.Untrusted && !server.Hosting {
+		return task, errors.New("--untrusted is for new sessions, and this server has only the one of its command")
+	}
 	if server.Hosting && order.SessionID == "" {
 		if order.ProjectPath, err = t.directory(order.ProjectPath); err != nil {
 			return task, err

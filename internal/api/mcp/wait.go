@@ -17,6 +17,8 @@ const (
 	// Many clients give up on a call after 60 s.
 	defaultWait, maxWait = 45 * time.Second, time.Hour
 	progressEvery        = 5 * time.Second
+	// A server that is stopping answers each poll at once.
+	pollGap = 100 * time.Millisecond
 )
 
 func (p patience) deadline() (time.Time, error) {
@@ -49,7 +51,10 @@ func requestID(task client.Task) string {
 
 // await reports on a task once it has ended or has a request other than past, or else at a deadline.
 func (t *tools) await(ctx context.Context, call *sdk.CallToolRequest, task client.Task, until time.Time, past string) (report, error) {
+	var earliest time.Time
 	for step := 1; task.Status != client.Ended && (task.Request == nil || task.Request.ID == past) && time.Now().Before(until); step++ {
+		time.Sleep(time.Until(earliest))
+		earliest = time.Now().Add(pollGap)
 		if token := call.Params.GetProgressToken(); token != nil {
 			// It fails only when the caller has left, which ends ctx.
 			_ = call.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
