@@ -114,8 +114,14 @@ func TestTheA2AClientCompletesTasks(t *testing.T) {
 			})
 			p.send(a2aAfter(first, "slow", obj{"timeoutSeconds": 0.05})).is(inState(a2a.TaskStateFailed)).at("metadata.outcome").is("timed_out")
 
-			events := p.events(p.SendStreamingMessage(ctx, a2aAfter(first, "echo plover", nil)), func(value) {})
-			events.at("0.task.contextId").is(first.at("contextId"))
+			// A task that had ended before its stream began would be that stream's only event.
+			ahead := p.send(a2aAfter(first, "approve", nil))
+			events := p.events(p.SendStreamingMessage(ctx, a2aAfter(first, "echo plover", nil)), func(event value) {
+				if event.fits(obj{"task": present}) {
+					p.send(a2aAnswer(ahead, a2a.NewTextPart("deny")))
+				}
+			})
+			events.at("0.task").is(inState(a2a.TaskStateSubmitted))
 			events.at("-2.artifactUpdate").is(obj{"lastChunk": true, "artifact": obj{"parts": arr{obj{"text": containing("plover")}}}})
 			events.at("-1.statusUpdate").is(inState(a2a.TaskStateCompleted))
 
@@ -145,7 +151,7 @@ func TestTheA2AClientCompletesTasks(t *testing.T) {
 			p = site.serve(args...).peer()
 			p.task(first).is(obj{"status": first.at("status"), "artifacts": first.at("artifacts")})
 			p.send(greeting).is(obj{"id": first.at("id")})
-			page := p.got(p.ListTasks(ctx, &a2a.ListTasksRequest{PageSize: 5})).is(obj{"nextPageToken": present})
+			page := p.got(p.ListTasks(ctx, &a2a.ListTasksRequest{PageSize: 6})).is(obj{"nextPageToken": present})
 			page.at("tasks.0.id").is(slow.at("id"))
 			p.got(p.ListTasks(ctx, &a2a.ListTasksRequest{PageToken: page.at("nextPageToken").str(), IncludeArtifacts: true})).
 				is(obj{"nextPageToken": "", "tasks": arr{obj{"id": first.at("id"), "artifacts": first.at("artifacts")}}})
