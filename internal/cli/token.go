@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -83,18 +82,13 @@ func listTokens(cmd *cobra.Command, server remote) error {
 	if err := server.client().Do(cmd.Context(), http.MethodGet, tokensPath, nil, &list); err != nil {
 		return explain(err)
 	}
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "ID\tNAME\tSCOPES\tSESSION\tEXPIRES") // Flush reports the error
+	rows := [][]string{{"ID", "NAME", "SCOPES", "SESSION", "EXPIRES"}}
 	for _, t := range list.Tokens {
 		expires := "never"
 		if !t.ExpiresAt.IsZero() {
-			expires = t.ExpiresAt.Local().Format(time.DateTime)
+			expires = clock(t.ExpiresAt)
 		}
-		cells := []string{t.ID, t.Name, strings.Trim(fmt.Sprint(t.Scopes), "[]"), cmp.Or(t.SessionID, "all"), expires}
-		for i := range cells {
-			cells[i] = printable(cells[i])
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+		rows = append(rows, []string{t.ID, t.Name, strings.Trim(fmt.Sprint(t.Scopes), "[]"), cmp.Or(t.SessionID, "all"), expires})
 	}
-	return table.Flush()
+	return printTable(rows)
 }

@@ -23,7 +23,8 @@ const (
 // imageTypes are the pictures that models take, with their file extensions.
 var imageTypes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
 
-var attachment = regexp.MustCompile(`@"([^"\n]+)"`)
+// attachment also finds a reference that a backslash has made plain text.
+var attachment = regexp.MustCompile(`\\?@"([^"\n]+)"`)
 
 // File is an attachment as a client gives it: an image, a PDF or plain text.
 type File struct {
@@ -84,7 +85,7 @@ func (s *Session) imagesNamedIn(text string) (images []agent.Image) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(s.config.Dir, path)
 		}
-		if seen[path] {
+		if seen[path] || match[0][0] == '\\' {
 			continue
 		}
 		seen[path] = true
