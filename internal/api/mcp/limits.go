@@ -130,7 +130,7 @@ func (t *tools) checkPrompt(ctx context.Context, order client.NewTask) error {
 		}
 	}
 	if agent.HasCommand(order.Prompt, status.Transport == "pty") {
-		return errors.New("the agent would take this prompt for one of its own commands, which you may not send: put other words before the / or !")
+		return errors.New("the agent would take this prompt for one of its own commands, which you may not send: put other words before the command")
 	}
 	return nil
 }
