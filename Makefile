@@ -5,7 +5,7 @@ TESTFLAGS ?= -timeout 30m
 # The machine's own Node.js may be too old.
 IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
 
-.PHONY: build agents web/node_modules chat test lint gen fuzz snapshot release-check release
+.PHONY: build agents web/node_modules chat ts-client test lint gen fuzz snapshot release-check release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o out/agentapi ./cmd/agentapi
@@ -21,6 +21,10 @@ web/node_modules/.installed: web/package-lock.json
 
 chat: web/node_modules
 	$(IN_WEB) npm run types && npm run build
+
+ts-client: web/node_modules
+	@mkdir -p out
+	$(IN_WEB) cd client && npm pack --pack-destination ../../out
 
 test: agents web/node_modules
 	tmux=$$(scripts/find-tmux) && PATH="$$(dirname "$$(command -v go)"):$$tmux:$$PATH" \

@@ -5,12 +5,12 @@ import globals from "globals";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", "test-results", "src/api/schema.d.ts"] },
+  { ignores: ["dist", "test-results", "client/dist", "client/src/schema.d.ts"] },
   js.configs.recommended,
   { files: ["**/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   { files: ["public/sw.js"], languageOptions: { globals: globals.serviceworker } },
   {
-    files: ["src/**/*.{ts,tsx}"],
+    files: ["src/**/*.{ts,tsx}", "client/src/*.ts"],
     extends: [ts.configs.recommendedTypeChecked, hooks.configs.flat.recommended],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

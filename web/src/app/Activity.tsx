@@ -1,4 +1,4 @@
-import { reconnectNow } from "../api/stream";
+import { reconnectNow } from "agentapi-client";
 import { excerpt } from "../lib/format";
 import { useStore } from "../lib/store";
 import type { Conversation } from "../state/conversation";

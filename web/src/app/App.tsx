@@ -1,7 +1,7 @@
+import type { Session } from "agentapi-client";
 import { useEffect, useState } from "react";
-import { needsToken } from "../api/http";
-import type { Session } from "../api/types";
 import { useNarrow } from "../lib/hooks";
+import { needsToken } from "../lib/server";
 import { useStore } from "../lib/store";
 import { about, chosenID, sessions, stayOn, unreachable } from "../state/sessions";
 import { DialogOutlet } from "../ui/ask";

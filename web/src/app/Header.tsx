@@ -1,3 +1,4 @@
+import type { Session } from "agentapi-client";
 import {
   Bell,
   BellOff,
@@ -12,10 +13,9 @@ import {
   Search,
   SquareTerminal,
 } from "lucide-react";
-import { body, server } from "../api/http";
-import type { Session } from "../api/types";
 import { showHelp } from "../composer/commands";
 import { useLoad } from "../lib/hooks";
+import { server } from "../lib/server";
 import { usePart, useStore } from "../lib/store";
 import { notifying, toggleNotifications } from "../state/alerts";
 import { signOut } from "../state/auth";
@@ -48,7 +48,7 @@ function MoreItems() {
   const live = useLive();
   const info = useStore(about);
   const notifies = useStore(notifying);
-  const auth = useLoad("", (signal) => body(server.GET("/auth/session", { signal }))).data;
+  const auth = useLoad("", (signal) => server.GET("/auth/session", { signal })).data;
   return (
     <>
       <MenuItem icon={notifies ? BellOff : Bell} run={() => attempt(toggleNotifications())}>

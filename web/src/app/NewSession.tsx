@@ -1,4 +1,4 @@
-import { body, server } from "../api/http";
+import { server } from "../lib/server";
 import { about, nameOf, open, sessions } from "../state/sessions";
 import { ask } from "../ui/ask";
 
@@ -41,7 +41,7 @@ export function offerNewSession() {
     ),
     run: async (field) => {
       const wish = { runtime: field("runtime"), projectPath: field("folder").trim(), worktree: field("worktree") !== "" };
-      open(await body(server.POST("/v1/sessions", { body: wish })));
+      open(await server.POST("/v1/sessions", { body: wish }));
     },
   });
 }

@@ -1,5 +1,5 @@
+import type { Session } from "agentapi-client";
 import { lazy, useEffect, useState } from "react";
-import type { Session } from "../api/types";
 import { Cards } from "../cards/Cards";
 import { Composer } from "../composer/Composer";
 import { Outbox } from "../composer/Outbox";

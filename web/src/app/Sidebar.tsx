@@ -1,7 +1,7 @@
+import type { Session } from "agentapi-client";
 import { Ellipsis, GitFork, Pencil, Plus, Tag, Trash2, X } from "lucide-react";
 import { type MouseEvent, useState } from "react";
 import { Virtualizer } from "virtua";
-import type { Session } from "../api/types";
 import { baseName, clock } from "../lib/format";
 import { addressOf, choose, nameOf, titleOf } from "../state/sessions";
 import { attempt } from "../state/toasts";

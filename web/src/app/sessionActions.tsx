@@ -1,5 +1,5 @@
-import { body, server } from "../api/http";
-import type { Session } from "../api/types";
+import type { Session } from "agentapi-client";
+import { server } from "../lib/server";
 import type { Live } from "../state/live";
 import { leave, open, titleOf } from "../state/sessions";
 import { tell } from "../state/toasts";
@@ -8,7 +8,7 @@ import { ask } from "../ui/ask";
 const at = (sessionId: string) => ({ path: { sessionId } });
 
 export async function forkSession(id: string, upToMessageId?: string) {
-  open(await body(server.POST("/v1/sessions/{sessionId}/fork", { params: at(id), body: { upToMessageId } })));
+  open(await server.POST("/v1/sessions/{sessionId}/fork", { params: at(id), body: { upToMessageId } }));
 }
 
 export const offerRename = (session: Session) =>
@@ -47,7 +47,7 @@ export const offerDelete = (session: Session) =>
       </p>
     ),
     run: async () => {
-      const { keptRef } = await body(server.DELETE("/v1/sessions/{sessionId}", { params: at(session.id) }));
+      const { keptRef } = await server.DELETE("/v1/sessions/{sessionId}", { params: at(session.id) });
       leave(session.id);
       if (keptRef) tell({ text: `The uncommitted work is kept on ${keptRef}`, stays: true });
     },

@@ -1,4 +1,4 @@
-import type { Schemas } from "../api/types";
+import type { Schemas } from "agentapi-client";
 import { between, clock } from "../lib/format";
 import { useNow } from "../lib/hooks";
 import { useConversation, useLive, useStatus } from "../state/live";

@@ -1,4 +1,4 @@
-import type { AgentRequest } from "../api/types";
+import type { AgentRequest } from "agentapi-client";
 import { asJSON, plural, unmasked } from "../lib/format";
 import { useLive } from "../state/live";
 import { Diff } from "../text/Diff";

@@ -1,5 +1,5 @@
+import type { AgentRequest } from "agentapi-client";
 import { useId, useRef } from "react";
-import type { AgentRequest } from "../api/types";
 import { Button } from "../ui/Button";
 import { Problem } from "../ui/Modal";
 import { useAnswer, useBegun } from "./answer";

@@ -1,5 +1,5 @@
+import type { AgentRequest, Answer } from "agentapi-client";
 import { useState } from "react";
-import type { AgentRequest, Answer } from "../api/types";
 import { messageOf } from "../lib/format";
 import { useLive } from "../state/live";
 

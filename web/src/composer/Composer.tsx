@@ -1,6 +1,6 @@
+import type { Dispatch } from "agentapi-client";
 import { LoaderCircle, Paperclip, X } from "lucide-react";
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
-import type { Dispatch } from "../api/types";
 import { baseName } from "../lib/format";
 import { hasTouchKeyboard } from "../lib/hooks";
 import { useStore } from "../lib/store";

@@ -1,6 +1,5 @@
+import { refused, type Queued } from "agentapi-client";
 import { ArrowDown, ArrowUp, CornerDownRight, Pencil, Trash2 } from "lucide-react";
-import { body, refused } from "../api/http";
-import type { Queued } from "../api/types";
 import { excerpt } from "../lib/format";
 import { type Conversation } from "../state/conversation";
 import { inTurn, type Live, useConversation, useLive } from "../state/live";
@@ -12,7 +11,7 @@ const gone = "That message has left the queue.";
 
 async function edit(live: Live, { id }: Queued) {
   // The stream has only the start of a long message.
-  const whole = (await body(live.api.GET("/queue"))).messages.find((queued) => queued.id === id);
+  const whole = (await live.api.GET("/queue")).messages.find((queued) => queued.id === id);
   if (!whole) throw new Error(gone);
   ask({
     title: "Edit the queued message",

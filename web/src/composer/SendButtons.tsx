@@ -1,5 +1,5 @@
+import type { Dispatch } from "agentapi-client";
 import { ArrowUp, ChevronDown, CornerDownRight, ListPlus, Square, Zap } from "lucide-react";
-import type { Dispatch } from "../api/types";
 import { inTurn, useConversation, useLive, useStatus } from "../state/live";
 import { attempt } from "../state/toasts";
 import { Button, IconButton } from "../ui/Button";

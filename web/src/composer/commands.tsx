@@ -1,6 +1,6 @@
 // An agent that runs without its terminal has none of the commands of its own UI, so the chat runs these.
+import type { Status } from "agentapi-client";
 import { offerRestart } from "../app/sessionActions";
-import type { Status } from "../api/types";
 import type { Live } from "../state/live";
 import { tell } from "../state/toasts";
 import { showDialog } from "../ui/ask";

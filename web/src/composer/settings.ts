@@ -1,5 +1,4 @@
-import { body } from "../api/http";
-import type { Schemas } from "../api/types";
+import type { Schemas } from "agentapi-client";
 import type { Live } from "../state/live";
 import type { Choice } from "../ui/Menu";
 
@@ -26,6 +25,6 @@ export function choicesOf({ options, settings }: Schemas["Configuration"]): Reco
   };
 }
 
-export const readSettings = (live: Live, signal?: AbortSignal) => body(live.api.GET("/settings", { signal }));
+export const readSettings = (live: Live, signal?: AbortSignal) => live.api.GET("/settings", { signal });
 
 export const changeSetting = (live: Live, setting: Setting, id: string) => live.api.PUT("/settings", { body: { [setting]: id } });

@@ -1,5 +1,4 @@
 import { useEffect, useEffectEvent, useState } from "react";
-import { body } from "../api/http";
 import { messageOf } from "../lib/format";
 import { type Live, useLive } from "../state/live";
 import { addToDraft } from "../state/outbox";
@@ -11,7 +10,7 @@ async function upload(live: Live, file: File) {
   if (file.size > uploadLimit) throw new Error("It is over the limit of 10 MB.");
   const form = new FormData();
   form.set("file", file, file.name.replaceAll('"', "'")); // a quote would end the message's @"path"
-  const { filePath } = await body(live.api.POST("/upload", { body: { file: "" }, bodySerializer: () => form }));
+  const { filePath } = await live.api.POST("/upload", { body: form });
   addToDraft(live, { files: [filePath] });
 }
 

@@ -1,4 +1,4 @@
-import type { Schemas } from "../api/types";
+import type { Schemas } from "agentapi-client";
 import { day, usd } from "../lib/format";
 import { useNow } from "../lib/hooks";
 

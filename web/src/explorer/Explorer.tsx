@@ -1,7 +1,6 @@
+import type { Session } from "agentapi-client";
 import { X } from "lucide-react";
 import { useEffect, useRef } from "react";
-import { body } from "../api/http";
-import type { Session } from "../api/types";
 import { useLoad, useNarrow } from "../lib/hooks";
 import { type ExplorerTab, useLive } from "../state/live";
 import { useSubagents } from "../state/subagents";
@@ -32,7 +31,7 @@ export default function Explorer({ tab, session }: { tab: ExplorerTab; session: 
   const panel = useRef<HTMLElement>(null);
   const offered: Partial<Record<ExplorerTab, boolean>> = {
     subagents: !!useSubagents()?.length,
-    mcp: !!useLoad("", (signal) => body(api.GET("/info", { signal }))).data?.features.mcp,
+    mcp: !!useLoad("", (signal) => api.GET("/info", { signal })).data?.features.mcp,
   };
   const { Content } = tabs.find(({ id }) => id === tab)!;
   const close = () => {

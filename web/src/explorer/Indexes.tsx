@@ -1,6 +1,5 @@
+import type { Item } from "agentapi-client";
 import { useMemo } from "react";
-import { body } from "../api/http";
-import type { Item } from "../api/types";
 import { clock, excerpt } from "../lib/format";
 import { useLoad, useNarrow } from "../lib/hooks";
 import { useLive, useProgress } from "../state/live";
@@ -34,7 +33,7 @@ export function TaskIndex() {
 
 export function Links() {
   const { api } = useLive();
-  const { data, error } = useLoad(useProgress(), (signal) => body(api.GET("/links", { signal })));
+  const { data, error } = useLoad(useProgress(), (signal) => api.GET("/links", { signal }));
   return (
     <>
       <Problem text={error} />

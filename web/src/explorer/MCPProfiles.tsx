@@ -1,6 +1,5 @@
 import { Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
-import { body } from "../api/http";
 import { download } from "../lib/browser";
 import { asJSON, plural } from "../lib/format";
 import { useLoad } from "../lib/hooks";
@@ -15,7 +14,7 @@ export function MCPProfiles({ servers, change }: { servers: Servers; change: Cha
   const { api } = useLive();
   const picker = useRef<HTMLInputElement>(null);
   const [changes, setChanges] = useState(0);
-  const { data, error } = useLoad(String(changes), (signal) => body(api.GET("/mcp/profiles", { signal })));
+  const { data, error } = useLoad(String(changes), (signal) => api.GET("/mcp/profiles", { signal }));
   const profiles = data?.profiles ?? {};
   const reloading = (work: Promise<unknown>) => work.finally(() => setChanges((count) => count + 1));
   const put = (name: string, servers: Servers) =>

@@ -1,6 +1,5 @@
 import { Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { body } from "../api/http";
 import { asJSON, excerpt } from "../lib/format";
 import { useLoad } from "../lib/hooks";
 import { useLive } from "../state/live";
@@ -25,8 +24,8 @@ export function MCPTab() {
   const { api } = useLive();
   const [changes, setChanges] = useState(0);
   const [checks, setChecks] = useState<number>();
-  const { data, error } = useLoad(String(changes), (signal) => body(api.GET("/mcp", { signal })));
-  const checked = useLoad(checks?.toString(), (signal) => body(api.POST("/mcp/check", { body: {}, signal })));
+  const { data, error } = useLoad(String(changes), (signal) => api.GET("/mcp", { signal }));
+  const checked = useLoad(checks?.toString(), (signal) => api.POST("/mcp/check", { body: {}, signal }));
   const results = checks === undefined ? undefined : checked.data?.results;
 
   const change: Change = (save) => async (field) => {

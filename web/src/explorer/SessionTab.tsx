@@ -1,5 +1,4 @@
-import { body } from "../api/http";
-import type { Schemas, Session } from "../api/types";
+import type { Schemas, Session } from "agentapi-client";
 import { offerRestart } from "../app/sessionActions";
 import { clock, excerpt, plural, usd } from "../lib/format";
 import { useLoad } from "../lib/hooks";
@@ -41,8 +40,8 @@ export function SessionTab({ session }: { session: Session }) {
   const live = useLive();
   const status = useStatus();
   const { data, error } = useLoad(`${useProgress()} ${status?.agent_session_id}`, async (signal) => {
-    const archive = await live.unlessLacking("archive", () => body(live.api.GET("/sessions", { signal })));
-    return { archive, cost: archive?.total_cost ?? (await body(live.api.GET("/cost", { signal }))).cost };
+    const archive = await live.unlessLacking("archive", () => live.api.GET("/sessions", { signal }));
+    return { archive, cost: archive?.total_cost ?? (await live.api.GET("/cost", { signal })).cost };
   });
   return (
     <div className="scroller padded flow">

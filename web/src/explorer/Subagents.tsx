@@ -1,6 +1,5 @@
+import type { Schemas } from "agentapi-client";
 import { ArrowLeft } from "lucide-react";
-import { body } from "../api/http";
-import type { Schemas } from "../api/types";
 import { between } from "../lib/format";
 import { useLoad, useNow } from "../lib/hooks";
 import { useLive, useView } from "../state/live";
@@ -49,7 +48,7 @@ const itemsOf = (messages: Schemas["RichMessage"][]) =>
 
 function SubagentSteps({ subagent }: { subagent: Subagent }) {
   const { api, view } = useLive();
-  const load = (signal: AbortSignal) => body(api.GET("/subagents/{id}", { params: { path: { id: subagent.id } }, signal }));
+  const load = (signal: AbortSignal) => api.GET("/subagents/{id}", { params: { path: { id: subagent.id } }, signal });
   const { data, error } = useLoad(`${subagent.status} ${subagent.updated_at}`, load);
   return (
     <div className="scroller padded flow">

@@ -1,5 +1,5 @@
+import type { Item } from "agentapi-client";
 import { useState } from "react";
-import type { Item } from "../api/types";
 import { asJSON, excerpt, plain } from "../lib/format";
 import { summarise } from "../transcript/tools";
 import { Button } from "../ui/Button";

@@ -1,7 +1,7 @@
 import { type ComponentProps, useState } from "react";
-import { body, server } from "../api/http";
 import { messageOf } from "../lib/format";
 import { useLoad } from "../lib/hooks";
+import { server } from "../lib/server";
 import { Button } from "../ui/Button";
 import { Problem } from "../ui/Modal";
 
@@ -17,7 +17,7 @@ const groups = {
   "tool.completed": "Tool calls",
 };
 
-const read = (signal?: AbortSignal) => body(server.GET("/webhook", { signal }));
+const read = (signal?: AbortSignal) => server.GET("/webhook", { signal });
 type Webhook = Awaited<ReturnType<typeof read>>;
 
 function Field({ label, ...props }: ComponentProps<"input"> & { label: string }) {
@@ -44,11 +44,11 @@ function save(form: FormData) {
     max_attempts: Number(text("max_attempts")),
     payload_template: text("payload_template"),
   };
-  return body(server.PUT("/webhook", { body: settings }));
+  return server.PUT("/webhook", { body: settings });
 }
 
 async function test() {
-  const { ok, status, error } = await body(server.POST("/webhook/test"));
+  const { ok, status, error } = await server.POST("/webhook/test");
   if (!ok) throw new Error(error ?? `The receiver answered ${status}.`);
   return `The receiver answered ${status}.`;
 }

@@ -1,6 +1,5 @@
+import { refused, type Schemas } from "agentapi-client";
 import { useState } from "react";
-import { body, refused } from "../api/http";
-import type { Schemas } from "../api/types";
 import { useLoad } from "../lib/hooks";
 import { type Live, type OpenFile, useLive } from "../state/live";
 import { Diff } from "../text/Diff";
@@ -12,13 +11,13 @@ import { Source } from "./Source";
 
 /** An agent may name a file relative to a repository below its directory, so a missing one is looked for. */
 async function locate({ api }: Live, path: string, signal: AbortSignal) {
-  const read = (path: string) => body(api.GET("/files/content", { params: { query: { path } }, signal }));
+  const read = (path: string) => api.GET("/files/content", { params: { query: { path } }, signal });
   try {
     return { content: await read(path) };
   } catch (error) {
     if (!refused(error, 404)) throw error;
   }
-  const { matches, complete } = await body(api.GET("/files/find", { params: { query: { path } }, signal }));
+  const { matches, complete } = await api.GET("/files/find", { params: { query: { path } }, signal });
   const [only] = matches;
   return only && matches.length === 1 ? { content: await read(only.relative), found: true } : { matches, complete };
 }
@@ -30,7 +29,7 @@ const noChange: Record<string, string> = {
 
 function Changes({ path, change }: { path: string; change?: string }) {
   const { api } = useLive();
-  const { data, error } = useLoad(path, (signal) => body(api.GET("/files/diff", { params: { query: { path } }, signal })));
+  const { data, error } = useLoad(path, (signal) => api.GET("/files/diff", { params: { query: { path } }, signal }));
   return (
     <div className="scroller padded flow">
       {change && (

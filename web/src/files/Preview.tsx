@@ -1,6 +1,5 @@
+import type { Schemas } from "agentapi-client";
 import { useRef } from "react";
-import { body } from "../api/http";
-import type { Schemas } from "../api/types";
 import { useLoad } from "../lib/hooks";
 import { useLive } from "../state/live";
 import { Markdown } from "../text/Markdown";
@@ -16,7 +15,7 @@ export function kindOf(path: string) {
 function Page({ path }: { path: string }) {
   const { api } = useLive();
   const handed = useRef(false);
-  const { data, error } = useLoad(path, (signal) => body(api.GET("/files/preview", { params: { query: { path } }, signal })));
+  const { data, error } = useLoad(path, (signal) => api.GET("/files/preview", { params: { query: { path } }, signal }));
   if (!data) return <Problem text={error} />;
   return (
     <>

@@ -1,4 +1,4 @@
-import type { Schemas } from "../api/types";
+import type { Schemas } from "agentapi-client";
 import { baseName, short } from "../lib/format";
 import { Code } from "../text/Code";
 

@@ -20,8 +20,5 @@ export async function copy(text: string) {
   document.execCommand("copy");
 }
 
-/** crypto.randomUUID is missing over plain HTTP. */
-export const randomKey = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
-
 /** Whether an address from an agent may be a link. */
 export const isWebAddress = (address: string) => /^(https?:\/\/|mailto:)/i.test(address);

@@ -1,4 +1,4 @@
-import { root } from "../api/http";
+import { root } from "./server";
 import { Store } from "./store";
 
 /** A store that outlives the page, and that all tabs of this server share. */

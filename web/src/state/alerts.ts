@@ -1,5 +1,5 @@
 // Tells someone who is looking elsewhere: the tab's title and icon, and notifications.
-import type { Session } from "../api/types";
+import type { Session } from "agentapi-client";
 import { saved } from "../lib/saved";
 import { about, addressOf, chosenID, sessions, titleOf } from "./sessions";
 

@@ -1,14 +1,13 @@
-import { body, needsToken, refused, server } from "../api/http";
+import { Endpoint, refused } from "agentapi-client";
+import { needsToken, root, server } from "../lib/server";
 import { pruneCache } from "./cache";
 
 /** Trades the token for a cookie. The page never stores the token itself. */
 export async function signIn(token: string) {
-  // A header holds bytes, and the server compares them with the token's UTF-8.
-  const bytes = String.fromCharCode(...new TextEncoder().encode(token.trim()));
-  await server.POST("/auth/session", { headers: { Authorization: `Bearer ${bytes}` } }).catch((error: unknown) => {
+  await new Endpoint(root, { token }).POST("/auth/session").catch((error: unknown) => {
     throw refused(error, 401) ? new Error("That token is not right.") : error;
   });
-  const { authenticated, scopes } = await body(server.GET("/auth/session"));
+  const { authenticated, scopes } = await server.GET("/auth/session");
   if (scopes && !scopes.includes("read") && !scopes.includes("admin")) {
     await server.DELETE("/auth/session");
     throw new Error("The chat needs a token with the read scope.");

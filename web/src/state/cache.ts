@@ -1,7 +1,7 @@
 // The end of each conversation is kept in the browser, to show at once and resume from. It is only
 // a cache, so every failure counts as a miss.
 import { createStore, delMany, get, keys, set, type UseStore } from "idb-keyval";
-import { root } from "../api/http";
+import { root } from "../lib/server";
 import type { Conversation } from "./conversation";
 
 export const windowTasks = 30;

@@ -1,9 +1,9 @@
-import type { AgentRequest, ConversationEvent, Item, Notice, Queued, Schemas, Status, Task } from "../api/types";
+import type { AgentRequest, ConversationEvent, Item, Notice, Queued, Schemas, Status, ConversationTask } from "agentapi-client";
 
 /** A task with all that happened in it. What the agent said before the first task is a turn too. */
 export interface Turn {
   id: number;
-  task?: Task;
+  task?: ConversationTask;
   items: Item[];
   requests: AgentRequest[];
 }
@@ -125,7 +125,7 @@ export function withEvents(before: Conversation, events: ConversationEvent[]): C
 
 interface Page {
   earlier: boolean;
-  tasks: Task[];
+  tasks: ConversationTask[];
   items: Item[];
   requests: AgentRequest[];
 }

@@ -1,7 +1,6 @@
+import { type Endpoint, refused, type ConversationEvent } from "agentapi-client";
 import { createContext, use } from "react";
-import { type API, apiAt, body, refused, root } from "../api/http";
-import { follow } from "../api/stream";
-import type { ConversationEvent } from "../api/types";
+import { follow, server } from "../lib/server";
 import { Store, usePart } from "../lib/store";
 import { readCache, windowTasks, writeCache } from "./cache";
 import { blank, type Conversation, wholeTurns, withEvents, withPage } from "./conversation";
@@ -31,8 +30,7 @@ const cacheDelay = 500;
 
 /** One session as this tab follows it. */
 export class Live {
-  readonly base: string;
-  readonly api: API;
+  readonly api: Endpoint;
   readonly conversation = new Store(blank);
   readonly link = new Store<"connecting" | "live" | "lost">("connecting");
   readonly view = new Store<View>({});
@@ -44,8 +42,7 @@ export class Live {
     readonly id: string,
     readonly slot: string,
   ) {
-    this.base = `${root}s/${encodeURIComponent(id)}/`;
-    this.api = apiAt(this.base);
+    this.api = server.session(id);
   }
 
   /** Follows the session until the returned function is called. */
@@ -55,11 +52,11 @@ export class Live {
     const following = readCache(this.id).then((cached) => {
       if (stopped) return;
       if (cached) this.conversation.set(cached);
-      return follow<ConversationEvent>({
-        url: () => {
+      return follow<ConversationEvent>(this.api, {
+        path: () => {
           const { epoch, cursor } = this.conversation.get();
           const query = new URLSearchParams({ delta: "1", tail: String(windowTasks), ...(cursor && { epoch, since: cursor }) });
-          return `${this.base}events?${query}`;
+          return `/events?${query}`;
         },
         onEvents: (events) => {
           this.conversation.set(withEvents(this.conversation.get(), events));
@@ -83,7 +80,7 @@ export class Live {
     const load = async () => {
       const before = first();
       if (!this.conversation.get().earlier || before === undefined) return;
-      const page = await body(this.api.GET("/transcript", { params: { query: { before, tasks } } }));
+      const page = await this.api.GET("/transcript", { params: { query: { before, tasks } } });
       const now = this.conversation.get();
       if (page.epoch === now.epoch && before === first()) this.conversation.set(withPage(now, page));
     };
@@ -102,7 +99,7 @@ export class Live {
 
   /** The address of a picture, from the path that the server gave it. */
   address(path: string) {
-    return this.base + path.replace(/^\//, "");
+    return `${this.api.url}/${path.replace(/^\//, "")}`;
   }
 }
 

@@ -1,7 +1,5 @@
 // A message is written down before it is sent, and stays until the server has taken it.
-import { Refusal } from "../api/http";
-import type { Dispatch } from "../api/types";
-import { randomKey } from "../lib/browser";
+import { randomKey, Refusal, type Dispatch } from "agentapi-client";
 import { baseName, messageOf } from "../lib/format";
 import { saved } from "../lib/saved";
 import { Store } from "../lib/store";

@@ -1,7 +1,6 @@
-import { body, needsToken, root, server } from "../api/http";
-import { follow } from "../api/stream";
-import type { Schemas, Session, SessionsEvent } from "../api/types";
+import type { Schemas, Session, SessionsEvent } from "agentapi-client";
 import { baseName, excerpt } from "../lib/format";
+import { follow, needsToken, server } from "../lib/server";
 import { Store } from "../lib/store";
 import { pruneCache } from "./cache";
 
@@ -57,13 +56,13 @@ const rank = (session: Session) => (session.attention ? 0 : session.status === "
 export function followSessions() {
   let all = new Map<string, Session>();
   let synced = false;
-  return follow<SessionsEvent>({
-    url: () => `${root}v1/events`,
+  return follow<SessionsEvent>(server, {
+    path: () => "/v1/events",
     onOpen: () => {
       [all, synced] = [new Map<string, Session>(), false];
       unreachable.set(false);
       needsToken.set(false); // another tab may have signed in
-      const ask = () => body(server.GET("/v1/server")).then((info) => about.set(info));
+      const ask = () => server.GET("/v1/server").then((info) => about.set(info));
       ask().catch(() => setTimeout(() => void ask(), 2000));
     },
     onEvents: (events) => {

@@ -1,6 +1,5 @@
+import type { Schemas } from "agentapi-client";
 import { createContext, use } from "react";
-import { body } from "../api/http";
-import type { Schemas } from "../api/types";
 import { useLoad } from "../lib/hooks";
 import { inTurn, useConversation, useLive, useProgress } from "./live";
 
@@ -14,6 +13,6 @@ export function useSubagentList() {
   const working = useConversation(inTurn);
   const progress = useProgress();
   const begun = useConversation(({ turns }) => turns.length > 0);
-  const load = (signal: AbortSignal) => live.unlessLacking("subagents", () => body(live.api.GET("/subagents", { signal })));
+  const load = (signal: AbortSignal) => live.unlessLacking("subagents", () => live.api.GET("/subagents", { signal }));
   return useLoad(begun ? progress : undefined, load, working ? 3000 : undefined).data?.subagents;
 }

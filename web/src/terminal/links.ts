@@ -1,7 +1,7 @@
 // The two things that a terminal can show: the session's shell, and the agent's own screen.
+import type { TerminalEvent } from "agentapi-client";
 import type { Terminal } from "@xterm/xterm";
-import { follow } from "../api/stream";
-import type { TerminalEvent } from "../api/types";
+import { follow } from "../lib/server";
 import type { Live } from "../state/live";
 import { attempt } from "../state/toasts";
 
@@ -41,8 +41,8 @@ export function linkShell(live: Live, terminal: Terminal, run: string | undefine
   // A program's query must get one answer: none from a replay, and none from a tab that only watches.
   let typedHere = false;
   terminal.onResize(resize);
-  const close = follow<TerminalEvent>({
-    url: () => `${live.base}terminal`,
+  const close = follow<TerminalEvent>(live.api, {
+    path: () => "/terminal",
     onOpen: () => {
       typedHere = false;
       terminal.reset();
@@ -73,8 +73,8 @@ export function linkShell(live: Live, terminal: Terminal, run: string | undefine
 const wipe = "\x1b[0m\x1b[H\x1b[2J\x1b[3J";
 
 export function linkScreen(live: Live, terminal: Terminal): Link {
-  const close = follow<TerminalEvent>({
-    url: () => `${live.base}internal/screen?styled=1`,
+  const close = follow<TerminalEvent>(live.api, {
+    path: () => "/internal/screen?styled=1",
     onEvents: (events) => {
       const latest = events.findLast((event) => event.name === "screen");
       if (!latest) return;

@@ -1,6 +1,5 @@
+import type { Schemas, ConversationTask } from "agentapi-client";
 import { useState } from "react";
-import { body } from "../api/http";
-import type { Schemas, Task } from "../api/types";
 import { excerpt, plural } from "../lib/format";
 import { useLoad } from "../lib/hooks";
 import { type Live, useLive } from "../state/live";
@@ -21,13 +20,13 @@ function Counts({ insertions, deletions }: { insertions: number; deletions: numb
 
 interface DialogProps {
   live: Live;
-  task: Task;
+  task: ConversationTask;
   close: () => void;
 }
 
 function TaskDiff({ live, task, close }: DialogProps) {
   const path = { key: task.task_key };
-  const { data, error } = useLoad("", (signal) => body(live.api.GET("/tasks/{key}/changes", { params: { path }, signal })));
+  const { data, error } = useLoad("", (signal) => live.api.GET("/tasks/{key}/changes", { params: { path }, signal }));
   return (
     <Modal title={`Changes of “${excerpt(task.prompt, 60)}”`} shape="large" onClose={close}>
       <Problem text={error} />
@@ -40,12 +39,10 @@ function TaskDiff({ live, task, close }: DialogProps) {
 function Rewind({ live, task, close }: DialogProps) {
   const [trust, setTrust] = useState(false);
   const rewind = (dry_run: boolean) =>
-    body(
-      live.api.POST("/tasks/{key}/rewind", {
-        params: { path: { key: task.task_key } },
-        body: { dry_run, trust_unfinished: trust },
-      }),
-    );
+    live.api.POST("/tasks/{key}/rewind", {
+      params: { path: { key: task.task_key } },
+      body: { dry_run, trust_unfinished: trust },
+    });
   const { data: preview, error } = useLoad(String(trust), () => rewind(true));
   const run = async () => {
     const { files, undo } = await rewind(false);
@@ -83,11 +80,12 @@ function Rewind({ live, task, close }: DialogProps) {
   );
 }
 
-export const offerRewind = (live: Live, task: Task) => showDialog((close) => <Rewind live={live} task={task} close={close} />);
+export const offerRewind = (live: Live, task: ConversationTask) =>
+  showDialog((close) => <Rewind live={live} task={task} close={close} />);
 
 const listedFiles = 200;
 
-export function Changes({ task, changes }: { task: Task; changes: Omit<Schemas["TaskChanges"], "diff"> }) {
+export function Changes({ task, changes }: { task: ConversationTask; changes: Omit<Schemas["TaskChanges"], "diff"> }) {
   const live = useLive();
   return (
     <details className="changes">

@@ -1,6 +1,6 @@
+import type { AgentRequest } from "agentapi-client";
 import { Code2 } from "lucide-react";
 import { memo, useState } from "react";
-import type { AgentRequest } from "../api/types";
 import { excerpt, plural } from "../lib/format";
 import { useConversation } from "../state/live";
 import { Markdown } from "../text/Markdown";

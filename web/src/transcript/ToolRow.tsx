@@ -1,6 +1,6 @@
+import type { AgentRequest } from "agentapi-client";
 import { Check, ChevronRight, LoaderCircle, X } from "lucide-react";
 import { memo, useMemo, useState } from "react";
-import type { AgentRequest } from "../api/types";
 import { asJSON, baseName, between, excerpt, plain } from "../lib/format";
 import { useLive } from "../state/live";
 import { useSubagents } from "../state/subagents";

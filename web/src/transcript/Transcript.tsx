@@ -1,5 +1,5 @@
+import type { Session } from "agentapi-client";
 import { useDeferredValue, useMemo } from "react";
-import type { Session } from "../api/types";
 import { wholeTurns } from "../state/conversation";
 import { useConversation, useView } from "../state/live";
 import { nameOf } from "../state/sessions";

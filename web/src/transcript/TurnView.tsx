@@ -1,7 +1,7 @@
+import type { Schemas, ConversationTask } from "agentapi-client";
 import { Copy, Download, Ellipsis, Eye, GitFork, History } from "lucide-react";
 import { memo } from "react";
 import { forkSession } from "../app/sessionActions";
-import type { Schemas, Task } from "../api/types";
 import { copy, download } from "../lib/browser";
 import { between, clock, excerpt, short, usd } from "../lib/format";
 import { useNow } from "../lib/hooks";
@@ -10,6 +10,7 @@ import { promptOf, type Turn } from "../state/conversation";
 import { useConversation, useLive } from "../state/live";
 import { about, nameOf } from "../state/sessions";
 import { attempt } from "../state/toasts";
+import { CodeBlock } from "../text/Code";
 import { showDialog } from "../ui/ask";
 import { IconButton } from "../ui/Button";
 import { Mark } from "../ui/Mark";
@@ -19,14 +20,14 @@ import { Changes, offerRewind } from "./Changes";
 import { asMarkdown } from "./export";
 import { useFacts } from "./facts";
 import { Prompt, Steps } from "./Steps";
-import { stateOf, stepsOf } from "./steps";
+import { stateOf, stepsOf, unshownOutput } from "./steps";
 
 export function State({ turn }: { turn: Turn }) {
   const { label, tone } = stateOf(turn);
   return <span className={`state ${tone}`}>{label}</span>;
 }
 
-function Elapsed({ task }: { task: Task }) {
+function Elapsed({ task }: { task: ConversationTask }) {
   const now = useNow(task.ended_at ? undefined : 1000);
   return <span>{between(task.started_at, task.ended_at ?? now)}</span>;
 }
@@ -38,7 +39,7 @@ function Cost({ cost: { tokens, models, ...cost } }: { cost: Schemas["Cost"] }) 
   return <span title={detail}>{priced ? usd(cost.usd) : `${short(input + tokens.output)} tokens`}</span>;
 }
 
-function TaskMenu({ turn, task, rewinds }: { turn: Turn; task: Task; rewinds: boolean }) {
+function TaskMenu({ turn, task, rewinds }: { turn: Turn; task: ConversationTask; rewinds: boolean }) {
   const live = useLive();
   const hosting = usePart(about, (info) => info?.hosting);
   const forks = useConversation(({ status }) => status?.capabilities.fork);
@@ -82,10 +83,11 @@ function Speaker() {
   );
 }
 
-function TaskView({ turn, task, query }: { turn: Turn; task: Task; query: string }) {
+function TaskView({ turn, task, query }: { turn: Turn; task: ConversationTask; query: string }) {
   const { cost, changes } = useFacts(task);
   const prompt = promptOf(turn);
   const steps = stepsOf(turn.items.filter((item) => item !== prompt));
+  const output = unshownOutput(turn);
   const unanswered = turn.requests.filter(
     ({ status, response_capability }) => status !== "resolved" && response_capability === "message",
   );
@@ -102,6 +104,12 @@ function TaskView({ turn, task, query }: { turn: Turn; task: Task; query: string
         <Prompt item={prompt ?? { text: task.prompt }} />
         {steps.length > 0 && <Speaker />}
         <Steps steps={steps} requests={turn.requests} query={query} />
+        {output && (
+          <div role="group" aria-label="Output">
+            <p className="note">Output</p>
+            <CodeBlock code={output} language="json" />
+          </div>
+        )}
         {unanswered.map(({ id, title }) => (
           <p key={id} className="note">
             The agent stopped waiting for “{title}”. You can still answer with a message.

@@ -1,9 +1,8 @@
-import { body } from "../api/http";
 import { download } from "../lib/browser";
 import { asJSON } from "../lib/format";
 import type { Turn } from "../state/conversation";
 import type { Live } from "../state/live";
-import { stateOf, type Step, stepsOf } from "./steps";
+import { stateOf, type Step, stepsOf, unshownOutput } from "./steps";
 
 function fenced(text: string, language = "") {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
@@ -20,8 +19,10 @@ function stepAsMarkdown({ item, result }: Step) {
 }
 
 export function asMarkdown(turn: Turn) {
+  const json = unshownOutput(turn);
+  const output = json ? [fenced(json, "json")] : [];
   const end = turn.task ? [`*${stateOf(turn).label}, started ${turn.task.started_at}*`, ...(turn.task.errors ?? [])] : [];
-  return `${[...stepsOf(turn.items).map(stepAsMarkdown), ...end].join("\n\n")}\n`;
+  return `${[...stepsOf(turn.items).map(stepAsMarkdown), ...output, ...end].join("\n\n")}\n`;
 }
 
 export async function exportMarkdown(live: Live) {
@@ -30,6 +31,6 @@ export async function exportMarkdown(live: Live) {
 }
 
 export async function exportJSONL(live: Live) {
-  const { events } = await body(live.api.GET("/timeline", { params: { query: { subagents: true } } }));
+  const { events } = await live.api.GET("/timeline", { params: { query: { subagents: true } } });
   download("conversation.jsonl", "application/jsonl", events.map((event) => `${JSON.stringify(event)}\n`).join(""));
 }

@@ -1,5 +1,4 @@
-import { body } from "../api/http";
-import type { Schemas, Task } from "../api/types";
+import type { Schemas, ConversationTask } from "agentapi-client";
 import { useAfter, useLoad } from "../lib/hooks";
 import { useLive } from "../state/live";
 
@@ -9,21 +8,21 @@ interface Facts {
 }
 
 // A task that scrolls back into view shows at its full height at once.
-const ofEnded = new WeakMap<Task, Facts>();
+const ofEnded = new WeakMap<ConversationTask, Facts>();
 
 const dwellMs = 150;
 const runningRefreshMs = 15_000;
 
 /** What a task cost and changed. They take work on the server, so a task that only scrolls past asks for neither. */
-export function useFacts(task: Task): Facts {
+export function useFacts(task: ConversationTask): Facts {
   const live = useLive();
   const dwelt = useAfter(dwellMs);
   const load = async (signal: AbortSignal) => {
     if (ofEnded.has(task)) return ofEnded.get(task);
     const options = { params: { path: { key: task.task_key } }, signal };
     const [bill, changes] = await Promise.allSettled([
-      body(live.api.GET("/tasks/{key}/cost", options)),
-      task.outcome && live.unlessLacking("checkpoints", () => body(live.api.GET("/tasks/{key}/changes", options))),
+      live.api.GET("/tasks/{key}/cost", options),
+      task.outcome && live.unlessLacking("checkpoints", () => live.api.GET("/tasks/{key}/changes", options)),
     ]);
     // Only the latest tasks have checkpoints, so either may be missing.
     const facts = {

@@ -1,4 +1,4 @@
-import type { Item, Task } from "../api/types";
+import type { Item, ConversationTask } from "agentapi-client";
 import { asJSON } from "../lib/format";
 import type { Turn } from "../state/conversation";
 
@@ -58,7 +58,18 @@ export function mentions(item: Shown | undefined, query: string) {
 
 export const turnMentions = (turn: Turn, query: string) => turn.items.some((item) => mentions(item, query));
 
-const outcomes: Record<NonNullable<Task["outcome"]>, [string, string]> = {
+const squeezed = (text: string) => text.replace(/\s/g, "");
+
+/** A task's structured output as JSON, unless its reply shows that already. */
+export function unshownOutput({ task, items }: Turn) {
+  const json = asJSON(task?.output);
+  if (json === "") return undefined;
+  const reply = squeezed(items.findLast((item) => item.kind === "text" && !item.from_user)?.text ?? "");
+  // A bare number or word could be in any sentence by chance.
+  return (/^[{[]/.test(json) ? reply.includes(squeezed(json)) : reply === squeezed(json)) ? undefined : json;
+}
+
+const outcomes: Record<NonNullable<ConversationTask["outcome"]>, [string, string]> = {
   completed: ["Done", "good"],
   failed: ["Failed", "bad"],
   cancelled: ["Stopped", "muted"],
@@ -70,6 +81,7 @@ const outcomes: Record<NonNullable<Task["outcome"]>, [string, string]> = {
 };
 
 export function stateOf({ task, requests }: Turn) {
+  if (task?.failure_kind === "refused") return { label: "Not started", tone: "bad" };
   const waits = requests.some(({ status }) => status === "pending");
   const [label, tone] = task?.outcome ? outcomes[task.outcome] : waits ? ["Needs you", "warn"] : ["Working", "busy"];
   return { label, tone };

@@ -1,9 +1,19 @@
-import type { components } from "./schema";
+import type { components, paths } from "./schema.js";
 
 export type Schemas = components["schemas"];
+type JSONOf<Body extends { content: { "application/json": unknown } }> = Body["content"]["application/json"];
+type Tasks = paths["/v1/tasks"];
+
+export type NewTask = JSONOf<Tasks["post"]["requestBody"]>;
+export type Task<Output = unknown> = Omit<JSONOf<Tasks["post"]["responses"][202]>, "output"> & { output?: Output };
+export type TaskRequest = NonNullable<Task["request"]>;
+export type TaskQuery = NonNullable<Tasks["get"]["parameters"]["query"]>;
+export type TaskPage = JSONOf<Tasks["get"]["responses"][200]>;
+
 export type Session = Schemas["AgentSession"];
 export type Status = Schemas["Status"];
-export type Task = Schemas["Task"];
+/** A task as the conversation API and its events have it. */
+export type ConversationTask = Schemas["Task"];
 export type Item = Schemas["ItemUpdate"];
 export type AgentRequest = Schemas["Request"];
 export type Answer = Schemas["AnswerRequest"];
@@ -19,9 +29,10 @@ export type ConversationEvent = Events<{
   agent_error: Notice;
   request_update: AgentRequest;
   queue_update: Schemas["QueueUpdate"];
-  task_update: Task;
+  task_update: ConversationTask;
   item_update: Item;
   item_delta: Schemas["ItemDelta"];
+  heartbeat: Schemas["Heartbeat"];
 }>;
 
 export type SessionsEvent = Events<{
