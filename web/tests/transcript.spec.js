@@ -37,6 +37,27 @@ test("Markdown is drawn with highlighted code, and each reply has a raw toggle",
   await expect(chat.tasks.first().locator("strong")).toHaveText("first");
 });
 
+test("a task says how its terms ended it, and shows an output that its reply lacks @desktop", async ({ chat, lab }) => {
+  lab.write("prices.json", JSON.stringify({ "demo-swift": { input: 1, output: 1, cache_read: 1, cache_write: 1 } }));
+  const server = await chat.open(await lab.demo("--prices", "prices.json"));
+  const order = async (task, state, text) => {
+    await server.call("POST /v1/tasks", task);
+    await expect(chat.task).toContainText(text);
+    await chat.shows(state);
+  };
+  const outputSchema = { type: "object", required: ["verdict"] };
+  const output = chat.task.getByRole("group", { name: "Output" });
+  await order({ prompt: "slow", timeoutSeconds: 0.1 }, "Timed out", "The deadline passed");
+  await order({ prompt: "tools", maxUsd: 1e-9 }, "Over budget", "over its budget");
+  await order({ prompt: "echo {}", outputSchema }, "Invalid output", "cannot be used");
+  await order({ prompt: "hello", effort: "heroic" }, "Refused", "heroic");
+  await order({ prompt: 'echo {"verdict": "plain"}', outputSchema }, "Done", "plain");
+  await expect(output).toHaveCount(0);
+  await order({ prompt: 'echo {"verdict": "\\u003cb>hidden"}', outputSchema }, "Done", "hidden");
+  await expect(output).toContainText('"verdict": "<b>hidden"');
+  await chat.look("output");
+});
+
 test("nothing that an agent writes runs or loads", async ({ chat, lab, page }) => {
   const server = await lab.demo();
   const { headers } = await fetch(`${server.url}/chat/`);

@@ -91,7 +91,7 @@ export class Endpoint {
       });
       const text = await reaching(response.text(), signal);
       try {
-        return response.status === 204 ? undefined : JSON.parse(text);
+        return JSON.parse(text);
       } catch {
         throw stranger(this.url);
       }

@@ -3,7 +3,8 @@ import type { paths } from "./schema.js";
 
 export type Method = "get" | "post" | "put" | "patch" | "delete";
 
-type PathOf<M extends Method> = { [P in keyof paths]: paths[P][M] extends { responses: object } ? P : never }[keyof paths];
+/** The routes that answer with JSON. */
+type PathOf<M extends Method> = { [P in keyof paths]: [Output<paths[P][M]>] extends [never] ? never : P }[keyof paths];
 
 type Content<Body> = Body extends { content: { "application/json": infer Value } } ? Value : FormData;
 
@@ -21,9 +22,9 @@ type Body<Operation> = Operation extends { requestBody: infer Given }
 
 type Input<Operation> = Params<Operation> & Body<Operation> & { signal?: AbortSignal };
 
-type Success<Response> = Response extends { content: { "application/json": infer Value } } ? Value : undefined;
+type Success<Response> = Response extends { content: { "application/json": infer Value } } ? Value : never;
 
-type Output<Operation> = Operation extends { responses: infer All } ? Success<All[keyof All & (200 | 201 | 202 | 204)]> : never;
+type Output<Operation> = Operation extends { responses: infer All } ? Success<All[keyof All & (200 | 201 | 202)]> : never;
 
 /** Calls a route of one method, and gives the body of its reply. */
 export type Call<M extends Method> = <P extends PathOf<M>>(

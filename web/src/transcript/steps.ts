@@ -81,7 +81,7 @@ const outcomes: Record<NonNullable<ConversationTask["outcome"]>, [string, string
 };
 
 export function stateOf({ task, requests }: Turn) {
-  if (task?.failure_kind === "refused") return { label: "Not started", tone: "bad" };
+  if (task?.failure_kind === "refused") return { label: "Refused", tone: "bad" };
   const waits = requests.some(({ status }) => status === "pending");
   const [label, tone] = task?.outcome ? outcomes[task.outcome] : waits ? ["Needs you", "warn"] : ["Working", "busy"];
   return { label, tone };
