@@ -117,3 +117,13 @@ func TestRemoveRefusesWhatItCannotKeep(t *testing.T) {
 		must(os.Stat(w.Path))
 	}
 }
+
+func TestAnyWorkTouchesAWorktree(t *testing.T) {
+	t.Parallel()
+	f := newRepo(t, "echo one >file; echo out >.gitignore")
+	for i, script := range []string{"true", "echo two >file", "touch new", "touch out", "git commit -q --allow-empty -m more"} {
+		w := must(AddWorktree(ctx, string(f), t.TempDir(), fmt.Sprint("w", i)))
+		folder(w.Path).sh(script)
+		equal(t, "untouched after "+script, w.Untouched(ctx), i == 0)
+	}
+}
