@@ -132,7 +132,7 @@ func TestATasksModeIsItsOwnOnRealAgents(t *testing.T) {
 	for _, agent := range []string{"claude", "codex"} {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
-			s := labSite(t, lab.New(t)).serve("--permission-mode", "ask", "--", agent)
+			s := labSite(t, lab.New(t)).with("IS_SANDBOX=1").serve("--permission-mode", "ask", "--", agent)
 			s.result(s.order(obj{"prompt": "[[run touch allowed]] [[say marigold]]", "permissionMode": "bypass", "maxUsd": 100})).
 				is(obj{"outcome": "completed", "reply": "marigold", "cost": obj{"priced": true, "calls": 2}, "changes": obj{"files": arr{obj{"path": "allowed"}}}})
 			s.result(s.order(obj{"prompt": "[[run touch denied]] [[recall marigold]]", "onRequest": "deny"})).
