@@ -93,6 +93,11 @@ func (c *Client) open(ctx context.Context, method, path string, header http.Head
 	if err != nil {
 		return nil, err
 	}
+	// After a 301, 302 or 303 a write is repeated as a GET, whose success would pass for its own.
+	if last := response.Request; last != nil && last.Method != request.Method {
+		_ = response.Body.Close()
+		return nil, c.foreign(fmt.Errorf("it redirects to %s, which drops a %s: give the final address", last.URL.Redacted(), method))
+	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response.Body, nil
 	}

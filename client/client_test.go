@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -103,6 +104,64 @@ func TestRunSurvivesALostReplyAndARestart(t *testing.T) {
 	tasks, sessions := collect(t, b.Tasks(t.Context(), "")), collect(t, b.Sessions(t.Context()))
 	if task.Status != client.Ended || len(tasks) != 1 || tasks[0].Key != task.Key || len(sessions) != 1 {
 		t.Errorf("the task is %+v, of %+v in %+v", task, tasks, sessions)
+	}
+}
+
+func TestRunLeavesNoTaskBehind(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var armed atomic.Bool
+	b := newBench(t, func(w http.ResponseWriter, r *http.Request, routes http.Handler) {
+		if armed.Load() && r.Method == http.MethodGet {
+			cancel()
+		}
+		routes.ServeHTTP(w, r)
+	})
+	task, err := b.Run(ctx, b.order("approve"))
+	if err != nil || task.Outcome != client.Completed || !strings.Contains(task.Reply, "refused") {
+		t.Errorf("a request gave %+v, %v", task, err)
+	}
+	armed.Store(true)
+	if task, err = b.Run(ctx, b.order("slow")); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the end of the context gave %v", err)
+	}
+	if task, err = b.Wait(t.Context(), task.Key); task.Outcome != client.Cancelled {
+		t.Errorf("the task is %+v, %v", task, err)
+	}
+}
+
+func TestRunCanWaitForSomeoneElsesAnswer(t *testing.T) {
+	var b *bench
+	b = newBench(t, func(w http.ResponseWriter, r *http.Request, routes http.Handler) {
+		if past := r.URL.Query().Get("past"); past != "" {
+			for s := range b.Sessions(r.Context()) {
+				_ = b.Respond(r.Context(), s.ID, past, client.Answer{OptionID: "allow"}) // the reply tells
+			}
+		}
+		routes.ServeHTTP(w, r)
+	})
+	order := b.order("approve")
+	order.OnRequest = "wait"
+	if task, err := b.Run(t.Context(), order); err != nil || !strings.Contains(task.Reply, "allowed") {
+		t.Errorf("the task is %+v, %v", task, err)
+	}
+}
+
+// Both would get the list of tasks, and take it for a task.
+func TestARedirectOrADotIsNoSuccess(t *testing.T) {
+	b := newBench(t, func(w http.ResponseWriter, r *http.Request, routes http.Handler) {
+		if r.Method == http.MethodPost {
+			http.Redirect(w, r, r.URL.Path, http.StatusMovedPermanently)
+		} else {
+			routes.ServeHTTP(w, r)
+		}
+	})
+	if _, err := b.Start(t.Context(), b.order("echo lost")); err == nil || !strings.Contains(err.Error(), "redirect") {
+		t.Errorf("a redirected start gave %v", err)
+	}
+	for _, key := range []string{"", ".", ".."} {
+		if task, err := b.Task(t.Context(), key); err == nil {
+			t.Errorf("the key %q gave %+v", key, task)
+		}
 	}
 }
 

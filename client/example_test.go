@@ -14,7 +14,7 @@ import (
 func Example() {
 	c := &client.Client{URL: os.Getenv("AGENTAPI_URL")}
 	task, err := c.Run(context.Background(), client.NewTask{
-		Runtime: "native-demo", ProjectPath: os.TempDir(), Prompt: `echo {"failing":2}`, OnRequest: "deny",
+		Runtime: "native-demo", ProjectPath: os.TempDir(), Prompt: `echo {"failing":2}`,
 		OutputSchema: json.RawMessage(`{"type": "object", "properties": {"failing": {"type": "integer"}}}`),
 	})
 	if err != nil {
@@ -26,7 +26,10 @@ func Example() {
 
 func ExampleClient_Wait() {
 	ctx, c := context.Background(), &client.Client{URL: os.Getenv("AGENTAPI_URL")}
-	task, err := c.Run(ctx, client.NewTask{Runtime: "native-demo", ProjectPath: os.TempDir(), Prompt: "approve"})
+	task, err := c.Start(ctx, client.NewTask{Runtime: "native-demo", ProjectPath: os.TempDir(), Prompt: "approve"})
+	if err == nil {
+		task, err = c.Wait(ctx, task.Key)
+	}
 	for err == nil && task.Request != nil {
 		fmt.Println("denying", task.Request.ToolName)
 		if err = c.Deny(ctx, task.SessionID, task.Request.ID, "Not today."); err == nil {

@@ -6,12 +6,16 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 )
 
-func taskPath(key string) string { return "/v1/tasks/" + url.PathEscape(key) }
+// segment escapes dots too, since "." and ".." would lead to another route.
+func segment(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
 
-func sessionPath(id string) string { return "/s/" + url.PathEscape(cmp.Or(id, "default")) }
+func taskPath(key string) string { return "/v1/tasks/" + segment(key) }
+
+func sessionPath(id string) string { return "/s/" + segment(cmp.Or(id, "default")) }
 
 // Start hands a task to the server, and returns once that has stored it. With an
 // IdempotencyKey it retries while the server cannot be reached.
@@ -44,17 +48,17 @@ func (c *Client) Cancel(ctx context.Context, key string) (task Task, err error) 
 
 // Respond answers a pending request of a session.
 func (c *Client) Respond(ctx context.Context, sessionID, requestID string, answer Answer) error {
-	return c.Do(ctx, http.MethodPost, sessionPath(sessionID)+"/requests/"+url.PathEscape(requestID)+"/respond", answer, nil)
+	return c.Do(ctx, http.MethodPost, sessionPath(sessionID)+"/requests/"+segment(requestID)+"/respond", answer, nil)
 }
 
 // Deny refuses a pending request of any kind. The reason reaches the agent if it takes feedback.
 func (c *Client) Deny(ctx context.Context, sessionID, requestID, reason string) error {
-	path := "/v1/sessions/" + url.PathEscape(cmp.Or(sessionID, "default")) + "/permissions/" + url.PathEscape(requestID) + "/reject"
+	path := "/v1/sessions/" + segment(cmp.Or(sessionID, "default")) + "/permissions/" + segment(requestID) + "/reject"
 	return c.Do(ctx, http.MethodPost, path, map[string]string{"reason": reason}, nil)
 }
 
 // Changes gives a task's changes with their diff.
 func (c *Client) Changes(ctx context.Context, task Task) (changes Changes, err error) {
-	err = c.Do(ctx, http.MethodGet, sessionPath(task.SessionID)+"/tasks/"+url.PathEscape(task.Key)+"/changes", nil, &changes)
+	err = c.Do(ctx, http.MethodGet, sessionPath(task.SessionID)+"/tasks/"+segment(task.Key)+"/changes", nil, &changes)
 	return changes, err
 }

@@ -21,7 +21,7 @@ type NewTask struct {
 	PermissionMode string `json:"permissionMode,omitempty"`
 	Model          string `json:"model,omitempty"`
 	Effort         string `json:"effort,omitempty"`
-	// OnRequest is "wait", the default, or "deny".
+	// OnRequest is "wait" or "deny". The default is "deny" for Run, and "wait" for Start.
 	OnRequest      string          `json:"onRequest,omitempty"`
 	OutputSchema   json.RawMessage `json:"outputSchema,omitempty"`
 	TimeoutSeconds float64         `json:"timeoutSeconds,omitempty"`
@@ -82,6 +82,9 @@ type Task struct {
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 }
+
+// Rejected says that the task was refused before the agent had done any work on it.
+func (t Task) Rejected() bool { return t.ErrorKind == "refused" && t.Cost == nil }
 
 // Cost is what a task's model calls came to.
 type Cost struct {

@@ -10,19 +10,31 @@ import (
 // pollTime is below the minute after which many proxies drop a quiet request.
 const pollTime = 30 * time.Second
 
-// Run starts a task and waits for it, as Wait does. The task runs once however often the start has
-// to be repeated. If ctx ends first, the task goes on: the Task that comes with the error has its key.
+// cancelTime is how long Run tries to cancel a task that it leaves.
+const cancelTime = 5 * time.Second
+
+// Run starts a task just once, and returns it when it has ended. Its requests are denied, unless
+// OnRequest is "wait": then someone else must answer them. If ctx ends first, it cancels the task.
+// A Task that comes with an error has its key, if the server has told it.
 func (c *Client) Run(ctx context.Context, order NewTask) (Task, error) {
-	order.IdempotencyKey = cmp.Or(order.IdempotencyKey, rand.Text())
+	order.IdempotencyKey, order.OnRequest = cmp.Or(order.IdempotencyKey, rand.Text()), cmp.Or(order.OnRequest, "deny")
 	started, err := c.Start(ctx, order)
 	if err != nil {
 		return Task{}, err
 	}
 	task, err := c.Wait(ctx, started.Key)
-	if err != nil {
-		return started, err
+	for err == nil && task.Status != Ended {
+		task, err = c.WaitPast(ctx, started.Key, task.Request.ID)
 	}
-	return task, nil
+	if err == nil {
+		return task, nil
+	}
+	if ctx.Err() != nil {
+		grace, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTime)
+		defer stop()
+		_, _ = c.Cancel(grace, started.Key) // the first error says more
+	}
+	return started, err
 }
 
 // Wait returns a task once it has ended or needs an answer. It retries while the server cannot be
