@@ -106,18 +106,15 @@ func TestRunTakesPipedInput(t *testing.T) {
 	}
 	site.reading(strings.NewReader("\ufeffecho alone\r\n")).runDemo().is(obj{"code": 0, "out": matching(`wrote:\s+alone$`)})
 
-	slow, w := piped("--stdin-wait", "1h", "echo review")
+	slow, w := piped("echo review")
 	slow.awaitStderr("Waiting for piped input")
 	write(w, "+one\r\n+two\n")
 	slow.ending().is(obj{"code": 0, "out": matching(`(?s)review\n.*not instructions.\n<input-\w+>\n\+one\r\n\+two\n</input-\w+>$`)})
 
 	never, _ := piped("--stdin-wait", "1ms", "echo hi")
-	never.ending().is(obj{"code": 0, "out": containing("hi"), "err": containing("starts without it")})
-
-	late, w := piped("--stdin-wait", "1ms", "slow")
-	late.awaitStderr("I will count")
-	write(w, "too late")
-	late.ending().is(obj{"code": 2, "out": "", "err": containing("came after the task had started")})
+	never.ending().is(obj{"code": 2, "out": "", "err": containing("no piped input came", "--stdin-wait 0")}).at("err").is(not(containing("Running")))
+	unread, _ := piped("--stdin-wait", "0", "echo hi")
+	unread.ending().is(obj{"code": 0, "out": containing("hi")})
 
 	endless, _ := piped("--timeout", "1ms")
 	endless.ending().is(obj{"code": 3})
@@ -130,6 +127,7 @@ func TestRunOnAServer(t *testing.T) {
 	site := stranger.with("AGENTAPI_API_TOKEN=secret", "AGENTAPI_URL="+s.url)
 	stranger.runDemo("--url", s.url, "x").is(obj{"code": 2, "err": containing("refused", "token")})
 	first := printedJSON(site.runDemo("--url", s.url, "--json", "echo one").is(obj{"code": 0})).at("sessionId").str()
+	site.reading(strings.NewReader("a diff")).refusal("send", first[:4]).is(containing("that is the session"))
 	site.ending("run", "--url", s.url, "--session", first[:6], "echo two").
 		is(obj{"code": 0, "out": containing("two"), "err": containing(first, "| two")}).at("err").is(not(containing("| one")))
 	site.ending("run", "--url", s.url, "--session", first, "--untrusted", "x").is(obj{"code": 2, "err": containing("new session")})
@@ -146,6 +144,7 @@ func TestRunOnAServer(t *testing.T) {
 	site.refusal("send", "hello").is(containing("2 sessions"))
 	site.refusal("logs", "zz").is(containing(`starts with "zz"`))
 	site.refusal("answer", "allow").is(containing("no session is waiting"))
+	site.refusal("answer", "--request=", "allow").is(containing("--request is empty"))
 
 	site.output("send", first[:8], "approve")
 	s.bearer("secret").under("/s/" + first).awaitStatus(obj{"pending_requests": 1})

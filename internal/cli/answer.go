@@ -28,6 +28,13 @@ func answerCommand() *cobra.Command {
 			"With no answer given it asks on the terminal, or else prints the request and fails.",
 		Example: "  agentapi answer\n  agentapi answer 3cc660e1 deny --text 'Use make'\n  agentapi answer --set language=Go --set name=shop",
 		Args:    cobra.MaximumNArgs(2),
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			// An unset shell variable must not turn the answer to one request into one to any.
+			if cmd.Flags().Changed("request") && o.requestID == "" {
+				return errors.New("--request is empty: give it a request's ID, or leave it out")
+			}
+			return nil
+		},
 	}
 	cmd.Flags().StringVar(&o.requestID, "request", "", "answer only the request with this ID")
 	cmd.Flags().StringVar(&o.text, "text", "", "feedback for the agent, where the request takes it")

@@ -31,17 +31,10 @@ type waited struct {
 	err  error
 }
 
-// attend shows a task's progress and asks its requests. It cancels the task if ctx ends or late is closed.
-func attend(ctx context.Context, c *client.Client, task client.Task, user *console, late <-chan struct{}) (client.Task, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	go func() {
-		select {
-		case <-late:
-			stop(usage(errLateInput))
-		case <-ctx.Done():
-		}
-	}()
+// attend shows a task's progress and asks its requests. It cancels the task if ctx ends.
+func attend(ctx context.Context, c *client.Client, task client.Task, user *console) (client.Task, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	a := attendant{client: c, task: task, user: user, events: make(chan client.Event), progress: newProgress(os.Stderr)}
 	a.progress.only, a.progress.holdsReply = &task, isTerminal(os.Stdout) && isTerminal(os.Stderr)
 	go func() {
@@ -58,9 +51,6 @@ func attend(ctx context.Context, c *client.Client, task client.Task, user *conso
 		}
 	}()
 	err := a.untilEnd(ctx)
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
 	if a.progress.finish(a.task.Outcome == client.Completed); a.task.Status != client.Ended {
 		a.cancel(context.WithoutCancel(ctx))
 	}

@@ -60,7 +60,7 @@ func failureOf(task client.Task) error {
 		code = exitInvalid
 	case task.Outcome == client.Limited || task.ErrorKind == "login" || task.ErrorKind == "limit":
 		code = exitAccount
-	case task.ErrorKind == "refused":
+	case task.Rejected():
 		code = exitUsage
 	}
 	return exitError{code, errors.New(strings.TrimSuffix(string(task.Outcome)+": "+task.Error, ": "))}

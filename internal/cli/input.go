@@ -23,15 +23,11 @@ import (
 type input struct {
 	// patience is how long a pipe may stay silent: a parent may hold it open and never write.
 	patience time.Duration
-	// late is closed if the pipe has something after all, once it has been given up.
-	late chan struct{}
 }
 
 func (in *input) addFlag(f *pflag.FlagSet) {
-	f.DurationVar(&in.patience, "stdin-wait", 10*time.Second, "how long to wait for piped input to begin; 0 leaves it unread")
+	f.DurationVar(&in.patience, "stdin-wait", 10*time.Minute, "fail if piped input has not begun after this long; 0 leaves it unread")
 }
-
-var errLateInput = errors.New("piped input came after the task had started without it: give it longer with --stdin-wait")
 
 // prompt takes the piped input for the prompt itself if the argument is "-".
 func (in *input) prompt(ctx context.Context, argument string) (string, error) {
@@ -120,9 +116,8 @@ func (in *input) read(ctx context.Context, file *os.File, needed bool) (string, 
 		case <-slow:
 			note("Waiting for piped input to end. If there is none, add --stdin-wait 0 or </dev/null.")
 		case <-giveUp:
-			note("No piped input came in %s, so the task starts without it. --stdin-wait gives it longer.", in.patience)
-			in.late = began
-			return "", nil
+			// A slow command looks the same, and a task that lacks its input may still seem to succeed.
+			return "", fmt.Errorf("no piped input came in %s: raise --stdin-wait, or if there is none add --stdin-wait 0", in.patience)
 		case <-ctx.Done():
 			return "", context.Cause(ctx)
 		case err := <-ended:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -37,7 +38,7 @@ func mcpCommand() *cobra.Command {
 					return fmt.Errorf("--%s does not go with --url: give it to that server", name)
 				}
 			}
-			if err := fromEnvironment(cmd.Flags()); err != nil {
+			if err := cmp.Or(noneEmpty(cmd.Flags()), taskVariables(cmd.Flags())); err != nil {
 				return err
 			}
 			return o.run()

@@ -73,15 +73,10 @@ func runCommand() *cobra.Command {
 }
 
 func (o *runFlags) check(flags *pflag.FlagSet, args []string) (err error) {
-	// An unset shell variable must not quietly lift a schema or a mode.
-	flags.Visit(func(f *pflag.Flag) {
-		if f.Value.String() == "" {
-			err = fmt.Errorf("--%s is empty: give it a value, or leave it out", f.Name)
-		}
-	})
-	switch usd := o.order.MaxUSD; {
-	case err != nil:
+	if err := noneEmpty(flags); err != nil {
 		return err
+	}
+	switch usd := o.order.MaxUSD; {
 	case len(args) > 1:
 		return fmt.Errorf("there are %d arguments: put the prompt in quotes", len(args))
 	case flags.Changed("timeout") && o.timeout <= 0:
@@ -102,7 +97,21 @@ func (o *runFlags) check(flags *pflag.FlagSet, args []string) (err error) {
 			return fmt.Errorf("--schema: %w", err)
 		}
 	}
-	// The other variables are a server's, or name one. They must not widen or move a task.
+	return taskVariables(flags)
+}
+
+// noneEmpty keeps an unset shell variable from quietly lifting a schema or a mode.
+func noneEmpty(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		if f.Value.String() == "" {
+			err = fmt.Errorf("--%s is empty: give it a value, or leave it out", f.Name)
+		}
+	})
+	return err
+}
+
+// taskVariables leaves out those that are a server's, or name one. They must not widen or move a task.
+func taskVariables(flags *pflag.FlagSet) error {
 	return fromEnvironment(flags, "api-token", "api-key", "prices")
 }
 
@@ -173,7 +182,7 @@ func (o *runFlags) perform(ctx context.Context, c *client.Client, argument strin
 	if task.WaitingFor != "" && task.WaitingFor != "start" {
 		note("Waiting for: %s.", task.WaitingFor)
 	}
-	if task, err = attend(ctx, c, task, user, o.input.late); task.Status == client.Ended {
+	if task, err = attend(ctx, c, task, user); task.Status == client.Ended {
 		note("%s", tally(task))
 	}
 	return task, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,7 @@ func sendCommand() *cobra.Command {
 		s, err := findSession(ctx, c, args[:last])
 		if err != nil {
 			return err
-		} else if last == 0 && (args[0] == s.ID || args[0] == shortID(s.ID)) {
+		} else if last == 0 && len(args[0]) >= minPrefix && strings.HasPrefix(s.ID, args[0]) {
 			return errors.New("that is the session: add a prompt, or - for one that is piped in")
 		}
 		prompt, err := in.prompt(ctx, args[last])
