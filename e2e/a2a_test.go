@@ -199,6 +199,11 @@ func TestA2AOnAHostTakesTheProjectFromMetadata(t *testing.T) {
 	task := p.send(a2aText("hi", meta))
 	s.get("/v1/sessions/" + task.at("contextId").str()).is(obj{"projectPath": project, "runtime": demo, "depth": 1})
 	p.send(a2aAfter(task, "hi", meta)).is(inState(a2a.TaskStateCompleted))
+	p.send(a2aText("hi", obj{"effort": "extreme"})).is(inState(a2a.TaskStateRejected)).is(obj{"artifacts": absent})
+	p.send(a2aAfter(task, "echo null", obj{"outputSchema": obj{"type": "null"}})).at("artifacts.-1.parts").
+		is(arr{obj{"text": "null", "mediaType": "application/json"}})
+	_, err := p.GetTask(t.Context(), &a2a.GetTaskRequest{ID: "."})
+	isKind(t, err, a2a.ErrTaskNotFound)
 
 	p.refused(a2a.ErrInvalidParams, a2aAfter(task, "hi", obj{"projectPath": s.site.dir})).is(containing(project, "new session"))
 	p.refused(a2a.ErrInvalidParams, a2aText("hi", obj{"runtime": "walrus"})).is(containing("walrus"))

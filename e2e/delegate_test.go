@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"context"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentapi/agentapi/internal/lab"
 )
@@ -71,6 +75,40 @@ func TestWithNoServerRequestsAreDeniedAndTheCallerHears(t *testing.T) {
 	<-ended
 }
 
+func TestAServersVariablesDoNotWidenOrMoveMCP(t *testing.T) {
+	t.Parallel()
+	d, _ := newSite(t).with("AGENTAPI_PERMISSION_MODE=bypass", "AGENTAPI_URL=not a URL", "AGENTAPI_DELEGATE_DIRS=/").delegating()
+	d.ok("start_task", obj{"prompt": "approve"}).is(obj{"reply": containing("refused")})
+	d.refused("start_task", obj{"prompt": "hi", "directory": ".."}).is(containing("outside"))
+}
+
+func TestWithNoServerACancelledCallStopsItsTask(t *testing.T) {
+	t.Parallel()
+	d, _ := newSite(t).delegating()
+	ctx, cancel := context.WithCancel(t.Context())
+	said := make(chan string, 1)
+	go func() {
+		said <- <-d.progress
+		cancel()
+	}()
+	params := &mcp.CallToolParams{Name: "start_task", Arguments: obj{"prompt": "slow"}}
+	params.SetProgressToken("start")
+	_, err := d.session.CallTool(ctx, params)
+	isKind(t, err, context.Canceled)
+	d.call("wait_task", obj{"key": strings.Fields(<-said)[2], "waitSeconds": 90}).at("structuredContent").is(obj{"outcome": "cancelled"})
+}
+
+func TestUntrustedMCPMakesOnlyUntrustedSessions(t *testing.T) {
+	t.Parallel()
+	site := newSite(t)
+	must(t, os.Chmod(site.write("aider", "#!/bin/sh\n"), 0o700))
+	d, _ := site.with("PATH=" + site.dir).delegating("--untrusted")
+	d.refused("start_task", obj{"prompt": "hi", "agent": "aider"}).is(containing("Aider", "hooks"))
+	d.ok("start_task", obj{"prompt": "hi", "agent": demo}).is(obj{"outcome": "completed"})
+	single, _ := site.delegating("--untrusted", "--url", startDemo(t).url)
+	single.refused("start_task", obj{"prompt": "hi"}).is(containing("--untrusted"))
+}
+
 func TestAnMCPCallerGetsNoMoreThanTheServerWasStartedWith(t *testing.T) {
 	t.Parallel()
 	site, outside := newSite(t), t.TempDir()
@@ -87,6 +125,9 @@ func TestAnMCPCallerGetsNoMoreThanTheServerWasStartedWith(t *testing.T) {
 		d.refused("start_task", obj{"prompt": "hi", "directory": dir}).is(containing("outside", "--delegate-dirs"))
 	}
 	d.refused("start_task", obj{"prompt": " /permissions"}).is(containing("own commands"))
+	for _, prompt := range []string{"!touch x", "hi\n/run touch x"} {
+		d.refused("start_task", obj{"prompt": prompt, "agent": "aider"}).is(containing("own commands"))
+	}
 	s.get("/v1/sessions").is(obj{"total": 0})
 
 	task := d.ok("start_task", obj{"prompt": "approve", "permissionMode": "ask", "directory": "part"})
@@ -105,7 +146,7 @@ func TestAnMCPCallerGetsNoMoreThanTheServerWasStartedWith(t *testing.T) {
 	home, _ := site.with("HOME="+site.dir).delegating("--url", s.url)
 	home.refused("start_task", obj{"prompt": "hi"}).is(containing("too wide", "--delegate-dirs"))
 	named, _ := site.delegating("--url", s.url, "--delegate-dirs", outside)
-	named.ok("start_task", obj{"prompt": "hi"}).is(obj{"outcome": "completed"})
+	named.ok("start_task", obj{"prompt": "![a picture](x.png)"}).is(obj{"outcome": "completed"})
 }
 
 func TestEachMCPCallHasItsOwnCallersRights(t *testing.T) {
@@ -153,10 +194,16 @@ func TestDelegationIsLimitedInDepthAndBreadth(t *testing.T) {
 	grandchild, _ := s.site.with("AGENTAPI_CHAIN=2/2").delegating("--url", s.url, "--max-depth", "9")
 	grandchild.refused("start_task", obj{"prompt": "hi"}).is(containing("depth 2", "--max-depth is 2"))
 
-	for range 15 {
+	for range 14 {
 		top.ok("start_task", obj{"prompt": "approve"})
 	}
+	p, last := s.peer(), a2aText("approve", nil)
+	task := p.send(last)
 	top.refused("start_task", obj{"prompt": "hi"}).is(containing("16 delegated sessions"))
+	p.refused(a2a.ErrServerError, a2aText("hi", nil)).is(containing("16 delegated sessions"))
+	p.send(last).is(obj{"id": task.at("id")})
+	p.send(a2aAnswer(task, a2a.NewTextPart("deny")))
+	p.send(a2aText("hi", nil)).is(inState(a2a.TaskStateCompleted))
 }
 
 func TestMCPRefusesBadFlags(t *testing.T) {
@@ -165,4 +212,5 @@ func TestMCPRefusesBadFlags(t *testing.T) {
 	s.refusal("mcp", "--max-depth", "-1").is(containing("--max-depth"))
 	s.refusal("mcp", "--delegate-dirs", "nowhere").is(containing("--delegate-dirs", "nowhere"))
 	s.refusal("mcp", "--url", "localhost:1", "--permission-mode", "bypass").is(containing("--permission-mode", "--url"))
+	s.refusal("mcp", "--permission-mode=").is(containing("--permission-mode is empty"))
 }

@@ -55,7 +55,7 @@ var mayImport = map[string]string{
 	"server/reference": "golang.org/x/net/html",
 	"api":              "access agent api/a2a api/conversation api/delegate api/mcp api/sessions api/wire client inproc metrics server session webhook " + anyModule,
 	"api/delegate":     "client",
-	"api/mcp":          "agent api/delegate client github.com/modelcontextprotocol/go-sdk",
+	"api/mcp":          "agent agent/catalog api/delegate client github.com/modelcontextprotocol/go-sdk",
 	"api/a2a":          "api/delegate client github.com/a2aproject/a2a-go",
 	"api/wire":         "access mcpconfig server session shell store workspace " + anyModule,
 	"api/sessions":     "access agent api/wire cost server session store workspace " + anyModule,

@@ -24,8 +24,12 @@ const (
 
 // handler stands in for the SDK's own, which would keep a second copy of each task.
 type handler struct {
-	client  *client.Client
+	client *client.Client
+	// answers has each answer's request, so that a retried "allow" does not allow the next one too.
+	// Memory is enough, since no request outlives its server.
 	answers pins
+	// starts has the task of each message that made a session.
+	starts pins
 }
 
 type chainKey struct{}

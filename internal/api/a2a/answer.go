@@ -2,12 +2,10 @@ package a2a
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -23,7 +21,7 @@ func (h *handler) answer(ctx context.Context, message *sdk.Message) (task client
 		return task, "", sdk.NewError(sdk.ErrInvalidParams, "the task is not in that context")
 	}
 	pending := pendingID(task)
-	requestID, repeated := h.answers.pin(task.Key, message.ID, pending)
+	requestID, repeated := h.answers.pin(task.Key+"\x00"+message.ID, pending)
 	switch {
 	case requestID == "":
 		return task, "", sdk.NewError(sdk.ErrUnsupportedOperation, "the task waits for no answer: to go on, send a message with its contextId and no taskId")
@@ -97,31 +95,4 @@ func convert(value, into any) error {
 		return err
 	}
 	return json.Unmarshal(data, into)
-}
-
-// pins tie recent answers to their requests, so that a retried "allow" does not allow the next one
-// too. Memory is enough, since no request outlives its server.
-type pins struct {
-	mu            sync.Mutex
-	recent, older map[[sha256.Size]byte]string
-}
-
-const keptPins = 4096
-
-// pin gives the request that was pending when a message first came.
-func (p *pins) pin(task, message, pending string) (request string, repeated bool) {
-	key := sha256.Sum256([]byte(task + "\x00" + message))
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if request, repeated = p.recent[key]; !repeated {
-		request, repeated = p.older[key]
-	}
-	if repeated || pending == "" {
-		return request, repeated
-	}
-	if p.recent == nil || len(p.recent) == keptPins {
-		p.older, p.recent = p.recent, map[[sha256.Size]byte]string{}
-	}
-	p.recent[key] = pending
-	return pending, false
 }

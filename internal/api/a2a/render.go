@@ -22,7 +22,7 @@ func stateOf(task client.Task) sdk.TaskState {
 		return sdk.TaskStateCompleted
 	case task.Outcome == client.Cancelled:
 		return sdk.TaskStateCanceled
-	case task.ErrorKind == "refused":
+	case task.Rejected():
 		return sdk.TaskStateRejected
 	}
 	return sdk.TaskStateFailed
@@ -35,6 +35,9 @@ func render(task client.Task) *sdk.Task {
 	}
 	if task.Output != nil {
 		part := sdk.NewDataPart(task.Output)
+		if string(task.Output) == "null" { // the SDK's client takes null data for no content, and drops the whole task
+			part = sdk.NewTextPart("null")
+		}
 		part.MediaType = "application/json"
 		out.Artifacts = append(out.Artifacts, &sdk.Artifact{ID: "output", Name: "output", Parts: sdk.ContentParts{part}})
 	}

@@ -42,17 +42,28 @@ func (h *handler) accept(ctx context.Context, request *sdk.SendMessageRequest) (
 	if err != nil {
 		return task, "", err
 	}
-	server, err := delegate.Describe(ctx, h.client)
-	if err == nil {
-		_, err = server.Place(ctx, h.client, chainOf(ctx), &order)
-	}
-	if err == nil {
-		task, err = h.client.Start(ctx, order)
-	}
-	if err != nil {
+	if task, err = h.start(ctx, order); err != nil {
 		return task, "", translate(err)
 	}
 	return task, "", nil
+}
+
+func (h *handler) start(ctx context.Context, order client.NewTask) (task client.Task, err error) {
+	server, err := delegate.Describe(ctx, h.client)
+	if err != nil {
+		return task, err
+	}
+	session, err := server.Place(ctx, h.client, chainOf(ctx), &order)
+	if err != nil {
+		return task, err
+	}
+	// A retry needs no room, and its first try may be what has taken the last place.
+	if _, repeated := h.starts.pin(order.IdempotencyKey, ""); session != nil || repeated {
+		return h.client.Start(ctx, order)
+	}
+	task, err = delegate.StartIfRoom(ctx, h.client, order)
+	h.starts.pin(order.IdempotencyKey, task.Key)
+	return task, err
 }
 
 // orderIn reads the fields of POST /v1/tasks from the metadata. The message's own win.

@@ -12,14 +12,12 @@ import (
 
 	"github.com/agentapi/agentapi/client"
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/api/delegate"
 )
 
 // The checks in this file hold even for a caller whom the server takes for an admin, as it does an
 // agent that runs as its user.
-
-// maxAtWork bounds delegated sessions at work, and so also a chain of callers whose depth is not known.
-const maxAtWork = 16
 
 // admit starts a task that is within the limits.
 func (t *tools) admit(ctx context.Context, order client.NewTask) (task client.Task, err error) {
@@ -52,12 +50,7 @@ func (t *tools) admit(ctx context.Context, order client.NewTask) (task client.Ta
 		}
 		return t.Client.Start(ctx, order)
 	}
-	t.starting.Lock()
-	defer t.starting.Unlock()
-	if err := t.checkRoom(ctx); err != nil {
-		return task, err
-	}
-	return t.Client.Start(ctx, order)
+	return delegate.StartIfRoom(ctx, t.Client, order)
 }
 
 func checkMode(server delegate.Server, name string) error {
@@ -123,29 +116,18 @@ func (t *tools) checkPrompt(ctx context.Context, order client.NewTask) error {
 	if !agent.HasCommand(order.Prompt, true) {
 		return nil
 	}
-	var status struct{ Transport string }
-	if order.SessionID != "" {
-		if err := t.Client.Do(ctx, http.MethodGet, "/s/"+url.PathEscape(order.SessionID)+"/status", nil, &status); err != nil {
+	var status struct{ Transport catalog.Transport }
+	if order.SessionID == "" {
+		runtime, err := catalog.Runtime(order.Runtime)
+		if err != nil {
 			return err
 		}
+		status.Transport = runtime.Best().Transport
+	} else if err := t.Client.Do(ctx, http.MethodGet, "/s/"+url.PathEscape(order.SessionID)+"/status", nil, &status); err != nil {
+		return err
 	}
-	if agent.HasCommand(order.Prompt, status.Transport == "pty") {
+	if agent.HasCommand(order.Prompt, status.Transport == catalog.PTY) {
 		return errors.New("the agent would take this prompt for one of its own commands, which you may not send: put other words before the command")
-	}
-	return nil
-}
-
-func (t *tools) checkRoom(ctx context.Context) error {
-	atWork := 0
-	for _, status := range []string{"running", "waiting_permission"} {
-		var page struct{ Sessions []delegate.Session }
-		if err := t.Client.Do(ctx, http.MethodGet, "/v1/sessions?limit=1000&status="+status, nil, &page); err != nil {
-			return err
-		}
-		atWork += len(slices.DeleteFunc(page.Sessions, func(s delegate.Session) bool { return s.Depth == 0 }))
-	}
-	if atWork >= maxAtWork {
-		return fmt.Errorf("%d delegated sessions are at work, which is the limit: wait for a task or cancel one", maxAtWork)
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -15,11 +14,7 @@ import (
 	"github.com/agentapi/agentapi/internal/api/delegate"
 )
 
-type tools struct {
-	Config
-	// starting keeps two calls from both taking the last place.
-	starting sync.Mutex
-}
+type tools struct{ Config }
 
 type patience struct {
 	WaitSeconds *float64 `json:"waitSeconds,omitempty" jsonschema:"How long this call waits for the end: 45 by default, at most 3600, and 0 not at all. The task goes on afterwards."`
@@ -138,7 +133,12 @@ func (t *tools) run(ctx context.Context, call *sdk.CallToolRequest, in terms, or
 	if err != nil {
 		return nil, err
 	}
-	return t.await(ctx, call, task, until, "")
+	out, err := t.await(ctx, call, task, until, "")
+	// The caller never gets the key, and with no server nobody else could find the task to stop it.
+	if ctx.Err() != nil && t.Unattended {
+		_, _ = t.Client.Cancel(context.WithoutCancel(ctx), task.Key) // it fails if the task has ended
+	}
+	return out, err
 }
 
 func (t *tools) wait(ctx context.Context, call *sdk.CallToolRequest, in waitInput) (any, error) {
