@@ -16,14 +16,15 @@ import (
 // MaxSize bounds a schema, which some agents take on their command line.
 const MaxSize = 64 << 10
 
-// patience bounds a check, since some schemas take exponential time on deep values.
-const patience = 30 * time.Second
+// patience bounds a check, since a huge pattern is slow on a long text.
+const patience = 10 * time.Second
 
 // A Schema is one that can be checked against.
 type Schema struct {
 	// JSON is its text, with no spare white space.
 	JSON     json.RawMessage
 	resolved *jsonschema.Resolved
+	vetted   *vetter
 }
 
 // Compile reads a schema of draft 2020-12 or draft-07. It never fetches anything.
@@ -38,6 +39,11 @@ func Compile(text []byte) (*Schema, error) {
 	if compact.Bytes()[0] != '{' {
 		return nil, errors.New("it must be a JSON object")
 	}
+	var plain any
+	_ = json.Unmarshal(compact.Bytes(), &plain) // what is wrong with it is found next
+	if _, depth := measure(plain); depth > maxDepth {
+		return nil, errTooDeep
+	}
 	var parsed jsonschema.Schema
 	if err := json.Unmarshal(compact.Bytes(), &parsed); err != nil {
 		return nil, fmt.Errorf("it is not a JSON Schema: %w", err)
@@ -51,11 +57,12 @@ func Compile(text []byte) (*Schema, error) {
 	default:
 		return nil, fmt.Errorf("its $schema is %.100q: use draft 2020-12 or draft-07", parsed.Schema)
 	}
-	if err := vet(&parsed); err != nil {
+	vetted, err := vet(&parsed)
+	if err != nil {
 		return nil, err
 	}
 	resolved, err := parsed.Resolve(nil)
-	return &Schema{compact.Bytes(), resolved}, err
+	return &Schema{compact.Bytes(), resolved, vetted}, err
 }
 
 var fenced = regexp.MustCompile("(?ism)^ *```(?:json)?[ \t\r]*\n(.*?)^ *```[ \t\r]*$")
@@ -68,6 +75,12 @@ func (s *Schema) Output(answer string) (json.RawMessage, error) {
 	var value any
 	if err := json.Unmarshal([]byte(answer), &value); err != nil {
 		return nil, fmt.Errorf("it is not one JSON value: %w", err)
+	}
+	if _, depth := measure(value); depth > maxDepth {
+		return nil, errTooDeep
+	}
+	if r := (rehearsal{vetter: s.vetted, patterns: map[string]*regexp.Regexp{}}); !r.affordable("", value, 0) {
+		return nil, errors.New("checking it against this schema would be too much work: it must be shorter or less deeply nested")
 	}
 	verdict := make(chan error, 1)
 	go func() { verdict <- s.resolved.Validate(value) }()

@@ -48,8 +48,10 @@ func TestSchemasThatCannotBeCheckedAreRefused(t *testing.T) {
 		`{"$ref":"other.json"}`:      "nothing is fetched",
 		`{"$ref":"#/$defs/gone"}`:    "not a place",
 		`{"$dynamicRef":"#a"}`:       "not supported",
-		`{"pattern":"(?=a)"}`:        "regexp",
-		doubling + "}}":              "over 10000",
+		`{"multipleOf":0.01}`:        "multipleOf",
+		`{"x":` + strings.Repeat("[", 9998) + strings.Repeat("]", 9998) + "}": "too deeply",
+		`{"pattern":"(?=a)"}`: "regexp",
+		doubling + "}}":       "over 10000",
 		`{"title":"` + strings.Repeat("a", MaxSize) + `"}`:                            "64 KiB",
 		strings.Repeat(`{"not":`, 600) + `{"type":"null"}` + strings.Repeat("}", 600): "too deeply",
 		`{"$schema":"http://json-schema.org/draft-04/schema#"}`:                       "draft-07",
@@ -72,4 +74,27 @@ func FuzzSchema(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestACheckThatWouldExhaustTheServerIsNotBegun(t *testing.T) {
+	nested := func(depth int, inner string) string {
+		return strings.Repeat("[", depth) + inner + strings.Repeat("]", depth)
+	}
+	const list = `{"type":"array","items":{"$ref":"#"}}`
+	rows := "[" + strings.Repeat(`{"n":1,"kids":[{"n":2,"note":"some words on it"}]},`, 10_000) + `{"n":1}]`
+	for _, c := range [][3]string{
+		{`{"anyOf":[` + list + "," + list + "]}", nested(60, "1"), "too much work"},
+		{`{"oneOf":[{"patternProperties":{"a":{"$ref":"#"}}},{"additionalProperties":{"$ref":"#"}}]}`, strings.Repeat(`{"a":`, 60) + "1" + strings.Repeat("}", 60), "too much work"},
+		{`{}`, nested(10_000, ""), "too deeply"}, // inside a record, it could not be read back
+		{list, nested(50, ""), ""},
+		{tree, `{"n":1,"kids":` + rows + "}", ""},
+	} {
+		s, err := Compile([]byte(c[0]))
+		if err == nil {
+			_, err = s.Output(c[1])
+		}
+		if (err == nil) != (c[2] == "") || err != nil && !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%.80s gave %v, want %q", c[0], err, c[2])
+		}
+	}
 }

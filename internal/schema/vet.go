@@ -2,8 +2,8 @@ package schema
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -26,25 +26,25 @@ const maxApplied = 10_000
 
 // vet refuses what the library would take and then fail on: a misspelt type fits nothing, and
 // references in a circle overflow the stack, which ends the process.
-func vet(parsed *jsonschema.Schema) error {
+func vet(parsed *jsonschema.Schema) (*vetter, error) {
 	text, err := json.Marshal(parsed) // as the library has understood it
 	if err != nil {
-		return fmt.Errorf("it is not a JSON Schema: %w", err)
+		return nil, fmt.Errorf("it is not a JSON Schema: %w", err)
 	}
 	var root any
 	if err := json.Unmarshal(text, &root); err != nil {
-		return err
+		return nil, err
 	}
-	v := vetter{nodes: map[string]map[string]any{}, applied: map[string]int{}}
+	v := &vetter{nodes: map[string]map[string]any{}, applied: map[string]int{}, same: map[string][]string{}}
 	if err := v.collect("", root); err != nil {
-		return err
+		return nil, err
 	}
 	for _, path := range v.paths {
 		if _, err := v.count(path); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return v, nil
 }
 
 // A vetter knows each schema by its JSON Pointer.
@@ -52,6 +52,8 @@ type vetter struct {
 	paths   []string
 	nodes   map[string]map[string]any
 	applied map[string]int
+	// same lists the schemas that each one applies to its own value.
+	same map[string][]string
 }
 
 var escaper = strings.NewReplacer("~", "~0", "/", "~1")
@@ -77,7 +79,7 @@ func below(path string, node map[string]any, keywords []string) map[string]any {
 
 func (v *vetter) collect(path string, value any) error {
 	if len(path) > 2000 {
-		return errors.New("it is nested too deeply")
+		return errTooDeep
 	}
 	node, _ := value.(map[string]any) // true and false have no keywords
 	v.paths, v.nodes[path] = append(v.paths, path), node
@@ -89,6 +91,10 @@ func (v *vetter) collect(path string, value any) error {
 		if !slices.Contains(types, name) {
 			return fmt.Errorf("the type %.100q at #%s is none of %q", name, path, types)
 		}
+	}
+	// The library divides floats, and finds 19.99 no multiple of 0.01.
+	if step, ok := node["multipleOf"].(float64); ok && (step <= 0 || math.Mod(step*1024, 1) != 0) {
+		return fmt.Errorf("the multipleOf %v at #%s cannot be checked exactly: use a positive whole number, or a half, a quarter and so on", step, path)
 	}
 	if node["$dynamicRef"] != nil || path != "" && node["$id"] != nil {
 		return fmt.Errorf(`$dynamicRef and inner $id are not supported (at #%s): refer as in "$ref": "#/$defs/name"`, path)
@@ -121,6 +127,7 @@ func (v *vetter) count(path string) (int, error) {
 	}
 	total := 1
 	for at := range next {
+		v.same[path] = append(v.same[path], at)
 		n, err := v.count(at)
 		if err != nil {
 			return 0, err
