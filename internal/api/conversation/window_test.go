@@ -50,6 +50,25 @@ func endTurn(p *puppet) {
 	synctest.Wait()
 }
 
+func TestACallThatIsOnlyACostIsNoRichMessage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, sessions, s, handler := serveInMemory(t)
+		defer func() { check(t, sessions.Close()) }()
+		submit(t, s, session.DispatchQueue)
+		p.emit(agent.Item{ID: "a", Step: "subagent", Kind: agent.ItemUsage, Tokens: &agent.Tokens{Input: 1}, Done: true})
+		p.emit(agent.Item{ID: "b", Step: "own", Kind: agent.ItemUsage, Tokens: &agent.Tokens{Input: 2}, Done: true})
+		p.emit(agent.Item{ID: "c", Step: "own", Kind: agent.ItemText, Text: "hi", Done: true})
+		endTurn(p)
+		response := httptest.NewRecorder()
+		handler.ServeHTTP(response, httptest.NewRequest("GET", "/rich-messages", nil))
+		var got struct{ Messages []RichMessage }
+		check(t, json.Unmarshal(response.Body.Bytes(), &got))
+		if m := got.Messages; len(m) != 2 || m[1].MessageID != "own" || m[1].Usage.Input != 2 {
+			t.Fatalf("want the prompt and the agent's own call, got %s", response.Body)
+		}
+	})
+}
+
 func TestTheWindowAndThePagesTileTheConversation(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, tile) })
 }
