@@ -127,15 +127,26 @@ func TestTasksKeepToATokensRights(t *testing.T) {
 	sender.ok("POST "+theirs+"/cancel", nil).is(obj{"prompt": "", "reply": absent})
 }
 
-func TestATasksModeIsItsOwnOnRealAgents(t *testing.T) {
+func TestATasksSettingsAreItsOwnOnRealAgents(t *testing.T) {
 	t.Parallel()
-	for _, agent := range []string{"claude", "codex"} {
+	for agent, lent := range map[string]obj{
+		"claude": {"model": "sonnet", "prompt": `[[tool Write {"file_path":"$PLAN","content":"# The plan"}]] [[tool ExitPlanMode {}]]`},
+		"codex":  {"model": "gpt-6-sol", "prompt": "[[say <proposed_plan>\n# The plan\n</proposed_plan>]]"},
+	} {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
-			s := labSite(t, lab.New(t)).with("IS_SANDBOX=1").serve("--permission-mode", "ask", "--", agent)
+			s := labSite(t, lab.New(t)).with("IS_SANDBOX=1").serve("--", agent)
+			own := func() value {
+				s.result(s.order(obj{"prompt": "[[say back]]"})).is(obj{"reply": "back"})
+				return s.get("/settings").at("settings")
+			}
+			before := own()
+			s.result(s.order(merged(obj{"permissionMode": "plan", "effort": "low", "onRequest": "deny"}, lent))).
+				is(obj{"outcome": "completed", "reply": containing("# The plan")})
+			own().is(before)
 			s.result(s.order(obj{"prompt": "[[run touch allowed]] [[say marigold]]", "permissionMode": "bypass", "maxUsd": 100})).
 				is(obj{"outcome": "completed", "reply": "marigold", "cost": obj{"priced": true, "calls": 2}, "changes": obj{"files": arr{obj{"path": "allowed"}}}})
-			s.result(s.order(obj{"prompt": "[[run touch denied]] [[recall marigold]]", "onRequest": "deny"})).
+			s.result(s.order(obj{"prompt": "[[run touch denied]] [[recall marigold]]", "permissionMode": "ask", "onRequest": "deny"})).
 				is(obj{"outcome": "completed", "reply": "remembered", "changes": obj{"files": arr{}}})
 		})
 	}

@@ -54,6 +54,9 @@ type Launch struct {
 	// Settings are the user's choices, which win over the command line. An empty field leaves
 	// the agent's own default alone: a driver never widens the agent's policy by itself.
 	Settings Settings
+	// UsualMode is the mode that was in force before the conversation ran in another for a while. An
+	// agent that would resume in that other one goes back to it, unless Settings has a mode.
+	UsualMode Mode
 	// Schema, for a SchemaLauncher, is the Prompt.Schema of every prompt of this run.
 	Schema json.RawMessage
 	// Emit reports an event. It is safe for concurrent use and keeps the order of calls. It may
@@ -111,6 +114,8 @@ type Prompt struct {
 	// ID is a UUID that is never sent twice.
 	ID   string
 	Text string
+	// Literal says that Text may hold anyone's words, so the agent must not read files that it names unasked.
+	Literal bool
 	// Images is empty unless the agent has that capability.
 	Images []Image
 	// Documents is empty unless the agent has that capability.

@@ -63,6 +63,7 @@ func (m *Manager) Assign(ctx context.Context, o Order) (s *Session, key string, 
 	}
 	caller, id := access.From(ctx), uuid.New()
 	value := receipt{Terms: t}
+	t.Bound = !caller.Has(access.Admin)
 	if o.IdempotencyKey != "" {
 		// Each scoped token has keys of its own, so that none can take or probe another's.
 		id = uuid.NewSHA1(uuid.Nil, []byte("task\x00"+caller.TokenID+"\x00"+o.IdempotencyKey))

@@ -58,9 +58,11 @@ func (s *Session) keepFiles(files []File) ([]Attachment, error) {
 // not for the owner goroutine.
 func (s *Session) prompter(r *held[receipt]) func() agent.Prompt {
 	p, attachments, can := agent.Prompt{ID: r.Key, Text: r.Text}, r.value.Attachments, s.capabilities
+	// A task's prompt comes from a program, which may have put anyone's words in it.
+	p.Literal = r.value.Literal || r.value.Terms != nil || s.config.Untrusted || s.config.Depth > 0
 	return func() agent.Prompt {
 		if can.Images {
-			p.Images = s.imagesNamedIn(p.Text)
+			p.Images = s.imagesNamedIn(p.Text, p.Literal)
 		}
 		for _, a := range attachments {
 			switch data, err := s.uploads.Read(a.Checksum, a.Name); {
@@ -77,8 +79,8 @@ func (s *Session) prompter(r *held[receipt]) func() agent.Prompt {
 }
 
 // imagesNamedIn reads the pictures among a text's @"path" references. Any other file still reaches
-// the agent as a path.
-func (s *Session) imagesNamedIn(text string) (images []agent.Image) {
+// the agent as a path. A literal text can name only uploads and the files of the session's directory.
+func (s *Session) imagesNamedIn(text string, literal bool) (images []agent.Image) {
 	room, seen := MaxMessage-len(text), map[string]bool{}
 	for _, match := range attachment.FindAllStringSubmatch(text, 1000) {
 		path := match[1]
@@ -88,13 +90,21 @@ func (s *Session) imagesNamedIn(text string) (images []agent.Image) {
 		if seen[path] || match[0][0] == '\\' {
 			continue
 		}
-		seen[path] = true
+		if seen[path] = true; literal && !leadsInto(path, s.config.Dir) && !leadsInto(path, s.uploads.Dir()) {
+			continue
+		}
 		if image, ok := readImage(path, min(room, MaxUpload)); ok {
 			images = append(images, image)
 			room -= len(image.Data)
 		}
 	}
 	return images
+}
+
+func leadsInto(path, dir string) bool {
+	path, pathErr := filepath.EvalSymlinks(path)
+	dir, dirErr := filepath.EvalSymlinks(dir)
+	return pathErr == nil && dirErr == nil && within(path, dir)
 }
 
 func readImage(path string, limit int) (agent.Image, bool) {

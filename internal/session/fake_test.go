@@ -40,6 +40,8 @@ type fake struct {
 	startErrs                    []error
 	sendErr, steerErr, configErr error
 	deaf                         bool
+	// fixedMode overrules the mode of a launch.
+	fixedMode agent.Mode
 }
 
 type fakeConn struct {
@@ -47,6 +49,7 @@ type fakeConn struct {
 	launch   agent.Launch
 	settings agent.Settings
 	turn     string
+	last     agent.Prompt
 	closed   bool
 }
 
@@ -61,7 +64,7 @@ func (f *fake) Start(_ context.Context, launch agent.Launch) (agent.Conn, error)
 		f.startErrs = f.startErrs[1:]
 		return nil, err
 	}
-	f.conn = &fakeConn{fake: f, launch: launch, settings: agent.Settings{Mode: agent.ModeAsk, Model: "big"}.With(launch.Settings)}
+	f.conn = &fakeConn{fake: f, launch: launch, settings: agent.Settings{Mode: agent.ModeAsk, Model: "big"}.With(launch.Settings).With(agent.Settings{Mode: f.fixedMode})}
 	launch.Emit(agent.Identified{ID: "theirs", Resumable: launch.Resume != ""})
 	launch.Emit(agent.SettingsChanged{Settings: f.conn.settings, Choices: &agent.Choices{
 		Modes:  []agent.Mode{agent.ModeAsk, agent.ModePlan, agent.ModeBypass},
@@ -76,7 +79,7 @@ func (c *fakeConn) Send(_ context.Context, p agent.Prompt) error {
 	if c.sendErr != nil {
 		return c.sendErr
 	}
-	c.received, c.turn = append(c.received, p.Text), p.ID
+	c.received, c.turn, c.last = append(c.received, p.Text), p.ID, p
 	c.launch.Emit(agent.Identified{ID: "theirs", Resumable: true})
 	return nil
 }

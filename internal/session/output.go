@@ -84,7 +84,7 @@ func (s *Session) repair(fault error) {
 	s.closeItems()
 	t.repairs++
 	t.promptID, t.sent = uuid.NewString(), false
-	prompt := agent.Prompt{ID: t.promptID, Text: fmt.Sprintf("Your answer cannot be used, since %v\n\nGive the corrected answer. Do no more work.", fault)}
+	prompt := agent.Prompt{ID: t.promptID, Literal: true, Text: fmt.Sprintf("Your answer cannot be used, since %v\n\nGive the corrected answer. Do no more work.", fault)}
 	t.task.value.Steered = append(t.task.value.Steered, s.addPrompt(prompt.ID, prompt.Text, t.task.Num))
 	t.task.save(s.w)
 	s.hand(func() agent.Prompt { return prompt })

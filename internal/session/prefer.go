@@ -76,6 +76,7 @@ func (s *Session) preferLater(change func(*Preferences)) error {
 		}
 		s.run.stale = true
 	}
+	s.forgetUsual(after.Settings)
 	s.state.Chosen, s.state.Options, s.stateDirty = after.Settings, after.Options, true
 	return nil
 }

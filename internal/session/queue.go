@@ -80,17 +80,17 @@ func (s *Session) hasNext() bool {
 func (s *Session) due() bool { return s.hasNext() && (s.gate == nil || s.admitted) }
 
 func (s *Session) dispatch() {
-	if s.run.stale || !s.suits() {
-		const reason = "The agent must restart to take this task's settings, and would forget the conversation."
-		if s.run.stale || s.canRestart() || !s.failNext(agent.FailureRefused, reason) {
-			s.restart(func(error) {}) // no task runs with preferences that the user has replaced
-		}
+	if s.run.stale { // no task runs with preferences that the user has replaced
+		s.restart(func(error) {})
 		return
 	}
-	if t := s.nextTerms(); t != nil {
-		if err := s.meets(t); err != nil && s.failNext(agent.FailureRefused, "The task was not started: "+err.Error()) {
-			return
-		}
+	if s.refuseNext() {
+		return
+	}
+	if !s.suits() {
+		s.noteUsual()
+		s.restart(func(error) {})
+		return
 	}
 	r, err := s.take(0)
 	if err == nil {
@@ -204,11 +204,16 @@ func (s *Session) EditQueued(ctx context.Context, id int64, text string) error {
 		if position < 0 {
 			return notQueued(id)
 		}
+		if err := s.mayJoin(ctx, s.queue[position].terms); err != nil {
+			return err
+		}
 		if err := s.roomFor(0, len(text)-s.queue[position].size); err != nil {
 			return err
 		}
 		r, err := s.peek(position)
 		if err == nil {
+			r.value.Literal = r.value.Literal || literalFrom(ctx)
+			r.save(s.w)
 			s.w.Rewrite(r.Entry, text)
 			s.queue[position].size = len(text)
 			s.saveOrder()
@@ -265,6 +270,10 @@ func (s *Session) SteerQueued(ctx context.Context, id int64) error {
 		case !s.canSteer():
 			reply(noTurn)
 		default:
+			if err := s.mayJoin(ctx, s.turn.terms); err != nil {
+				reply(err)
+				return
+			}
 			before := slices.Clone(s.queue[:position])
 			r, err := s.take(position)
 			if err != nil {

@@ -148,6 +148,8 @@ type receipt struct {
 	Time        time.Time    `json:"time"`
 	QueueID     int64        `json:"queue_id,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// Literal is set if someone who is no admin has had a hand in the text.
+	Literal bool `json:"literal,omitempty"`
 	// Steering is set while the agent may or may not have the message.
 	Steering bool `json:"steering,omitempty"`
 	// JoinedTask is the key of the task that the message was steered into.

@@ -47,6 +47,9 @@ func open(m *Manager, id string, config Config, begin func(*Session)) (*Session,
 	if s.state.StartMode != config.Mode && m.host == nil {
 		// A changed --permission-mode is the newer decision. For a host it is only a default.
 		s.state.StartMode, s.state.Chosen.Mode, s.stateDirty = config.Mode, "", true
+		if usual := s.state.Usual; usual != nil {
+			usual.Mode = ""
+		}
 	}
 	s.recordStatus()
 	if s.flush(); s.saveErr != nil {

@@ -48,6 +48,17 @@ func (s *Session) mayChoose(ctx context.Context, mode agent.Mode) error {
 	return nil
 }
 
+// mayJoin keeps a caller's words out of a task whose mode they could not have chosen.
+func (s *Session) mayJoin(ctx context.Context, t *terms) error {
+	if t != nil && t.Settings.Mode != "" && t.Settings.Mode.Widens(s.ownMode()) {
+		return access.From(ctx).Need(access.Admin, "add to a task that has a wider permission mode than its session")
+	}
+	return nil
+}
+
+// literalFrom says whether the caller's words must not make the agent read files unasked.
+func literalFrom(ctx context.Context) bool { return !access.From(ctx).Has(access.Admin) }
+
 func noteSettings(ctx context.Context, change agent.Settings) {
 	access.Note(ctx, "permissionMode", string(change.Mode))
 	access.Note(ctx, "model", change.Model)

@@ -93,10 +93,12 @@ type state struct {
 	ToolsAt  time.Time     `json:"tools_at,omitzero"`
 	Options  agent.Options `json:"options,omitzero"`
 	// Chosen are the settings changed since the start, when Config.Mode was StartMode.
-	Chosen    agent.Settings  `json:"chosen,omitzero"`
-	StartMode agent.Mode      `json:"start_mode,omitempty"`
-	Limit     *LimitStop      `json:"limit,omitempty"`
-	Children  []proc.Identity `json:"children,omitempty"`
+	Chosen    agent.Settings `json:"chosen,omitzero"`
+	StartMode agent.Mode     `json:"start_mode,omitempty"`
+	// Usual are those that were in force before a loan, until a turn has had them again.
+	Usual    *agent.Settings `json:"usual,omitempty"`
+	Limit    *LimitStop      `json:"limit,omitempty"`
+	Children []proc.Identity `json:"children,omitempty"`
 
 	Handoff handoffState `json:"handoff,omitzero"`
 }

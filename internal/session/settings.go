@@ -133,7 +133,11 @@ func (s *Session) dropChoices() {
 	if s.state.Chosen.Mode != agent.ModeBypass {
 		kept.Mode = s.state.Chosen.Mode
 	}
+	if usual := s.state.Usual; usual != nil {
+		usual.Model, usual.Effort = "", ""
+	}
 	if kept != s.state.Chosen {
+		s.forgetUsual(kept)
 		s.state.Chosen = kept
 		s.notify(agent.LevelWarning, "The agent keeps failing to start, so it is tried without the settings chosen earlier.")
 	}

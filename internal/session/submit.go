@@ -67,7 +67,13 @@ func (s *Session) Submit(ctx context.Context, m Submission) (Accepted, error) {
 				return
 			}
 		}
-		s.submit(m, key, receipt{Digest: digest, Attachments: attachments}, reply)
+		if m.Dispatch == DispatchSteer && s.canSteer() {
+			if err := s.mayJoin(ctx, s.turn.terms); err != nil {
+				reply(Accepted{}, err)
+				return
+			}
+		}
+		s.submit(m, key, receipt{Digest: digest, Attachments: attachments, Literal: literalFrom(ctx)}, reply)
 	})
 }
 
@@ -139,7 +145,7 @@ func (s *Session) submit(m Submission, key string, value receipt, reply func(Acc
 	if s.gate != nil || m.OnlyIfIdle {
 		s.lastFailure = "" // if the agent still cannot start, that is news to the sender
 	}
-	if s.loginExpired = false; (s.gate != nil || value.Terms != nil) && s.login != nil && s.idle() {
+	if s.loginExpired = false; s.login != nil && s.idle() && (s.gate != nil || value.Terms != nil || s.run.loan != loan{}) {
 		s.stop(exitGrace) // a new agent reads the login again
 	}
 	// By the end of the batch it may have left the queue.

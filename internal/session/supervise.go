@@ -52,8 +52,10 @@ type run struct {
 	// unready is set while the agent runs but cannot take a prompt.
 	unready bool
 	// stale is set if the preferences have changed since the launch.
-	stale         bool
-	loan          loan
+	stale bool
+	loan  loan
+	// served is set once it has been given a task.
+	served        bool
 	firstToolCall time.Time
 	stopping      bool
 	// muted drops the events of an agent whose conversation is gone.
@@ -120,7 +122,7 @@ func (s *Session) started(r *run, conn agent.Conn, err error) {
 	case err != nil:
 		s.release(r)
 		s.turn = nil // it can only be unprompted
-		s.startFailed(err)
+		s.startFailed(r, err)
 	default:
 		if s.login != nil {
 			s.failures = 0
@@ -144,7 +146,7 @@ func (s *Session) restarted(err error) {
 	}
 }
 
-func (s *Session) startFailed(err error) {
+func (s *Session) startFailed(r *run, err error) {
 	if errors.Is(err, agent.ErrSessionGone) && (s.state.Resumable || s.state.Fork != nil) {
 		s.state.Resumable, s.state.Fork, s.state.HasContext = false, nil, true
 		s.start()
@@ -161,11 +163,15 @@ func (s *Session) startFailed(err error) {
 		s.awaitLogin(failure)
 		return
 	}
-	if !errors.Is(err, agent.ErrSessionBusy) || s.failures >= maxIdleFailures {
+	// What one task's settings have caused is no fault of the next task, or of the session's own.
+	busy, lent := errors.Is(err, agent.ErrSessionBusy), r.loan.Settings != agent.Settings{}
+	if (!busy || s.failures >= maxIdleFailures) && (!lent || r.loan == s.nextLoan()) {
 		s.failNext(agent.FailureCrash, "The agent did not start: "+err.Error())
 	}
 	s.login, s.downAs = nil, StartFailed
-	if s.failures == maxIdleFailures-1 && !errors.Is(err, agent.ErrSessionBusy) {
+	if lent && !busy {
+		s.failures = 0
+	} else if s.failures == maxIdleFailures-1 && !busy {
 		s.dropChoices()
 	}
 	s.backOff()
@@ -226,6 +232,9 @@ func (s *Session) closeAgent(r *run, grace time.Duration) {
 func (s *Session) release(r *run) {
 	r.cancel()
 	r.muted = true
+	if usual := s.state.Usual; s.lent() && usual != nil {
+		s.settings = *usual // rights are judged by these while the agent is down
+	}
 	s.run, s.state.Children, s.stateDirty = nil, nil, true
 	s.closeRequests(false)
 	s.closeItems()
@@ -237,7 +246,7 @@ func (s *Session) stopped(r *run) {
 	crashed := r.exit != nil
 	switch t := s.turn; {
 	case t != nil && t.interrupted:
-		s.endTurn(agent.TurnEnded{Cancelled: true})
+		s.turnEnded(agent.TurnEnded{Cancelled: true})
 	case t != nil && crashed:
 		s.endTurn(agent.TurnEnded{Failure: &agent.Failure{Kind: agent.FailureCrash, Message: "The agent exited: " + r.exit.Reason}})
 	case t != nil:

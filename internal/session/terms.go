@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -19,6 +20,8 @@ type terms struct {
 	Schema   json.RawMessage `json:"schema,omitempty"`
 	Deadline time.Time       `json:"deadline,omitzero"`
 	MaxUSD   float64         `json:"max_usd,omitempty"`
+	// Bound is set if its sender may not widen the mode, which the session may narrow while it waits.
+	Bound bool `json:"bound,omitempty"`
 }
 
 func (t *terms) size() int {
@@ -158,15 +161,53 @@ func (c *Config) knowsPrice(model string, offered []agent.ModelOption) error {
 	return refuse(ErrInvalid, "the price of the model %q is unknown, so a budget cannot be kept: choose another, or give its price with --prices", model)
 }
 
-// meets says why the agent, as it now runs, would not keep the terms.
+// refuseNext ends the head of the queue if the agent would not keep its terms, and says whether it did.
+func (s *Session) refuseNext() bool {
+	t := s.nextTerms()
+	if t == nil {
+		return false
+	}
+	err := s.offersEffort(t.Settings)
+	if chosen := &s.state.Chosen; err != nil && chosen.Effort == t.Settings.Effort && s.launchSettings().With(t.Settings) == s.launchSettings() {
+		chosen.Effort, s.run.stale = "", s.canRestart() // the task that made the session gave it this one
+	}
+	if err = cmp.Or(err, s.meets(t)); err == nil {
+		return false
+	}
+	return s.failNext(agent.FailureRefused, "The task was not started: "+err.Error())
+}
+
+// offersEffort refuses an effort that a model on offer lacks.
+func (s *Session) offersEffort(asked agent.Settings) error {
+	if asked.Model == "" && s.lent() && !s.suits() {
+		return nil // the model in force is another task's
+	}
+	model := cmp.Or(asked.Model, s.settings.Model)
+	if s.suits() {
+		model = s.settings.Model // the agent may know it by another name
+	}
+	if !slices.ContainsFunc(s.choices.Models, func(o agent.ModelOption) bool { return o.ID == model }) {
+		return nil
+	}
+	return s.choices.Check(agent.Settings{Model: model}, agent.Settings{Effort: asked.Effort})
+}
+
+// meets says why the agent would not keep the terms. If it must restart for them, that shows more.
 func (s *Session) meets(t *terms) error {
-	listed := slices.ContainsFunc(s.choices.Models, func(o agent.ModelOption) bool { return o.ID == s.settings.Model })
-	err := s.config.admits(t, s.capabilities)
-	if err == nil && listed {
-		err = s.choices.Check(s.settings, agent.Settings{Effort: t.Settings.Effort})
+	mode, inForce := t.Settings.Mode, s.settings.Mode
+	switch err := s.config.admits(t, s.capabilities); {
+	case err != nil:
+		return err
+	case t.Bound && mode != "" && mode.Widens(s.ownMode()):
+		return errors.New("the session's permission mode has changed, and its sender may not widen that")
+	case !s.suits() && !s.canRestart():
+		return errors.New("the agent must restart to take its settings, and would forget the conversation")
+	case !s.suits():
+		return nil
+	case mode != "" && inForce != "" && inForce.Wider(mode):
+		return fmt.Errorf("the agent runs in the %s mode, and did not take %s", inForce, mode)
+	case t.MaxUSD > 0:
+		return s.config.knowsPrice(s.settings.Model, s.choices.Models)
 	}
-	if err == nil && t.MaxUSD > 0 {
-		err = s.config.knowsPrice(s.settings.Model, s.choices.Models)
-	}
-	return err
+	return nil
 }

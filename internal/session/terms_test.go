@@ -2,6 +2,9 @@ package session
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -93,7 +96,6 @@ func TestATasksSettingsHoldForItAlone(t *testing.T) {
 		want(t, []agent.Mode{b.conn.settings.Mode}, agent.ModeAsk)
 		b.finish()
 		want(t, []any{b.conn.settings.Mode, b.lastLaunch().Resume}, any(agent.ModeBypass), "theirs")
-		sender := access.With(ctx, &access.Caller{Scopes: []access.Scope{access.Send}})
 		_, err := b.Configure(sender, agent.Settings{Mode: agent.ModeBypass})
 		wantRefusal(t, err, access.ErrDenied)
 		b.finish()
@@ -151,4 +153,91 @@ func TestALimitedOrderIsNotContinuedWithoutItsTerms(t *testing.T) {
 		b.pass(time.Hour)
 		want(t, b.outcomes(), Limited)
 	}, func(b *bench) { b.setup.AutoContinue = true })
+}
+
+var sender = access.With(ctx, &access.Caller{Scopes: []access.Scope{access.Send}})
+
+func TestAPlanIsKeptFromAnAgentThatMustBeEnded(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		b.order(Order{Prompt: "plan", Deny: true, Settings: agent.Settings{Mode: agent.ModePlan}})
+		b.deaf = true
+		b.emit(agent.RequestOpened{Request: agent.Request{ID: "p", Kind: agent.RequestPlan, Detail: "1. Think"}})
+		b.pass(interruptGrace)
+		want(t, b.outcomes(), Completed)
+	})
+}
+
+func TestATaskDoesNotRunInAWiderModeThanItAskedFor(t *testing.T) {
+	scenario(t, func(t *testing.T, b *bench) {
+		_, err := b.Configure(ctx, agent.Settings{Mode: agent.ModePlan})
+		b.must(err)
+		b.fixedMode = agent.ModeBypass
+		key := b.order(Order{Prompt: "careful", Settings: agent.Settings{Mode: agent.ModeAsk}})
+		want(t, []any{b.task(key).FailureKind, len(b.received)}, any(agent.FailureRefused), 0)
+	})
+}
+
+func TestARefusedEffortLeavesNothing(t *testing.T) {
+	farmScenario(t, 0, func(t *testing.T, f *farm) {
+		b, odd := f.add("a"), agent.Settings{Effort: "huge"}
+		s, key, err := f.Assign(ctx, Order{Prompt: "new", Wish: Wish{Agent: "a", Project: b.path}, Settings: odd})
+		b.must(err)
+		b.Session, b.manager = s, f.Manager
+		want(t, []agent.FailureKind{b.task(key).FailureKind}, agent.FailureRefused)
+		b.say("plain")
+		want(t, []any{b.lastLaunch().Settings, len(b.launches)}, any(agent.Settings{}), 2)
+		b.finish()
+		key = b.order(Order{Prompt: "old", SessionID: b.ID(), Settings: odd})
+		want(t, []any{b.task(key).FailureKind, len(b.launches)}, any(agent.FailureRefused), 2)
+	})
+}
+
+func TestOnlyAnAdminsOwnMessageMayNameAnyFile(t *testing.T) {
+	picture := func(dir string) string {
+		path := filepath.Join(dir, "p.gif")
+		if err := os.WriteFile(path, []byte("GIF89a"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	outside := picture(t.TempDir())
+	for _, spec := range []Spec{{}, {Untrusted: true}, {Depth: 1}} {
+		scenario(t, func(t *testing.T, b *bench) {
+			upload, err := b.uploads.Save("u.gif", []byte("GIF89a"))
+			b.must(err)
+			b.must(os.Symlink(outside, filepath.Join(b.setup.Dir, "link")))
+			text := fmt.Sprintf(`@%q @%q @%q @"link"`, picture(b.setup.Dir), upload.Path, outside)
+			got := func(literal bool, images int) {
+				t.Helper()
+				want(t, []any{b.conn.last.Literal, len(b.conn.last.Images)}, any(literal), any(images))
+				b.finish()
+			}
+			b.say(text)
+			queued := b.say("to be edited")
+			b.must(b.EditQueued(sender, b.queueID(queued.TaskKey), text))
+			if spec == (Spec{}) {
+				got(false, 4)
+			} else {
+				got(true, 2)
+			}
+			got(true, 2)
+			_, err = b.Submit(sender, Submission{Text: text})
+			b.must(err)
+			got(true, 2)
+			b.order(Order{Prompt: text, Schema: needsN})
+			got(true, 2)
+			got(true, 0) // a repair quotes the model
+		}, func(b *bench) {
+			b.fake.capabilities.Images, b.setup.Untrusted, b.setup.Depth = true, spec.Untrusted, spec.Depth
+		})
+	}
+}
+
+func (b *bench) queueID(key string) (id int64) {
+	for q, err := range b.Queue() {
+		if b.must(err); q.TaskKey == key {
+			id = q.ID
+		}
+	}
+	return id
 }

@@ -91,7 +91,7 @@ func (s *Session) send(r *held[receipt]) {
 	s.closeItems()
 	prompt, terms := s.prompter(r), r.value.Terms
 	s.beginTurn(s.openTask(r))
-	s.turn.promptID, s.turn.terms = r.Key, terms
+	s.turn.promptID, s.turn.terms, s.run.served = r.Key, terms, true
 	s.latestTask, s.state.HasContext, s.spent = s.turn.task, true, true
 	s.hand(prompt)
 }
@@ -145,6 +145,7 @@ func (s *Session) endTurn(end agent.TurnEnded) {
 	outcome, reason := outcomeOf(end)
 	switch outcome {
 	case Completed:
+		s.repaid()
 		if s.failures = 0; s.modelAnswered {
 			s.login, s.loginExpired = nil, false
 		}

@@ -52,6 +52,13 @@ func (u *Uploads) Save(name string, data []byte) (Upload, error) {
 	return Upload{Checksum: checksum, Name: name, Path: path}, nil
 }
 
+// Dir holds the files. It may be empty until one has been saved.
+func (u *Uploads) Dir() string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.dir
+}
+
 // Read reads a stored file. No checksum or name leads out of the directory.
 func (u *Uploads) Read(checksum, name string) ([]byte, error) {
 	u.mu.Lock()

@@ -128,6 +128,7 @@ func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, er
 		}
 		launch.Env = slices.Concat(launch.Env, extra)
 	}
+	launch.Settings = agent.Settings{Mode: launch.UsualMode}.With(launch.Settings)
 	known := setup{
 		profile: d.profile, dir: dir, resume: launch.Resume, wanted: launch.Settings, defaultModel: launch.Options.DefaultModel,
 		neverAsks: d.neverAsks(launch.Env) != "", program: d.shownProgram(),

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -119,4 +120,21 @@ func TestRealBypass(t *testing.T) {
 	equal(t, "mode under a policy", run.Current().Settings.Mode, agent.ModeAsk)
 	equal(t, "on offer", slices.Contains(run.Current().Choices.Modes, agent.ModeBypass), false)
 	contains(t, "notice", agenttest.Await[agent.Notice](run.Recorder, nil).Message, "not bypass")
+}
+
+func TestRealLiteralPromptNamesNoFile(t *testing.T) {
+	l := lab.New(t)
+	private := filepath.Join(l.Home, "private.txt")
+	must(t, os.WriteFile(private, []byte("walrus"), 0o600))
+	run := startReal(t, l, inMode(agent.ModeAsk))
+	for i, form := range []string{"@%s", `see @"%s"`, "see\u3002@%s", "see\u00a0@%s", `see \@%s a@%[1]s`} {
+		prompt := agenttest.Prompt(fmt.Sprintf(form, private))
+		prompt.Literal = true
+		run.Expect(prompt.ID)
+		must(t, run.Conn.Send(t.Context(), prompt))
+		completed(t, run.AwaitTurnEnd(), "ok")
+		equal(t, fmt.Sprint("requests with the file after prompt ", i), modelSaw(l, "walrus"), 0)
+	}
+	run.Ask("see @" + private)
+	equal(t, "a plain prompt reads it", modelSaw(l, "walrus") > 0, true)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -204,5 +205,13 @@ func userFrame(prompt agent.Prompt) object {
 		}
 		body = blocks
 	}
-	return object{"type": "user", "uuid": prompt.ID, "message": object{"role": "user", "content": body}}
+	frame := object{"type": "user", "uuid": prompt.ID, "message": object{"role": "user", "content": body}}
+	if prompt.Literal && mention.MatchString(prompt.Text) {
+		// Not for every literal prompt: this also puts off the turn's reminders until its first tool call.
+		frame["client_composed"] = true
+	}
+	return frame
 }
+
+// mention finds all that Claude Code might take for an @path, which it reads without asking.
+var mention = regexp.MustCompile(`(^|[^\\A-Za-z0-9])@[^\s@]`)
