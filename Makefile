@@ -1,11 +1,17 @@
 PKG ?= ./...
 FUZZTIME ?= 20s
 TESTFLAGS ?= -timeout 30m
+RAPID_CHECKS ?= 30
+
+# Tests, linters and lab.Binary share one compile. The pointer checks that come with -race double SQLite's time.
+RACE = GOFLAGS="$$(go env GOFLAGS) -race -gcflags=modernc.org/...=-d=checkptr=0"
+# These start first, so that none is left to run alone at the end.
+SLOWEST = ./e2e ./internal/agent/tui ./web ./internal/agent/opencode ./internal/agent/logfile
 
 # The machine's own Node.js may be too old.
 IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
 
-.PHONY: build agents web/node_modules chat ts-client test lint gen fuzz snapshot release-check release
+.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz snapshot release-check release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o out/agentapi ./cmd/agentapi
@@ -26,14 +32,18 @@ ts-client: web/node_modules
 	@mkdir -p out
 	$(IN_WEB) cd client && npm pack --pack-destination ../../out
 
-test: agents web/node_modules
-	tmux=$$(scripts/find-tmux) && PATH="$$(dirname "$$(command -v go)"):$$tmux:$$PATH" \
-		go test -race $(TESTFLAGS) $(PKG)
+compile:
+	$(RACE) go build ./...
 
-# Linters compile every dependency. The flags reuse what the tests compile, and optimise nothing for macOS.
+# Tests also wait, so more run at once than there are cores. Vet is among the linters.
+test: agents web/node_modules
+	tmux=$$(scripts/find-tmux) && jobs=$$(($$(nproc) + 1)) && PATH="$$(dirname "$$(command -v go)"):$$tmux:$$PATH" \
+		$(RACE) RAPID_CHECKS=$(RAPID_CHECKS) \
+		go test -vet=off -p $$jobs -parallel $$jobs $(TESTFLAGS) $(if $(filter ./...,$(PKG)),$(SLOWEST)) $(PKG)
+
 lint: web/node_modules
-	GOFLAGS=-race scripts/tool golangci-lint run $(PKG)
-	GOOS=darwin CGO_ENABLED=0 go vet -gcflags='all=-N -l' $(PKG)
+	$(RACE) scripts/tool golangci-lint run $(PKG)
+	go run ./scripts/typecheck darwin $(PKG)
 ifneq ($(filter ./... ./web ./web/...,$(PKG)),)
 	$(IN_WEB) npm run lint && npm run fresh
 endif

@@ -67,6 +67,8 @@ var mayImport = map[string]string{
 	"agent/agenttest": "agent proc " + anyModule,
 	"lab":             "lab/model " + anyModule,
 	"lab/model":       "",
+
+	"scripts/typecheck": "golang.org/x/tools",
 }
 
 func checkImport(pkg, imported string) error {
