@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"os/exec"
+	"strconv"
 	"testing"
 
 	"github.com/google/shlex"
@@ -11,7 +12,10 @@ import (
 	"github.com/agentapi/agentapi/internal/lab"
 )
 
-var playwright = flag.String("playwright", "", "arguments for `playwright test`, split as a shell would")
+var (
+	playwright = flag.String("playwright", "", "arguments for `playwright test`, split as a shell would")
+	screens    = flag.Bool("screens", false, "leave a picture of each screen in out/screens")
+)
 
 func TestMain(m *testing.M) { lab.Main(m) }
 
@@ -27,7 +31,7 @@ func TestBrowser(t *testing.T) {
 		t.Fatalf("Playwright is not installed: run `make web/node_modules` (%v)", err)
 	}
 	cmd := exec.Command("node", append([]string{cli, "test"}, args...)...)
-	cmd.Env = append(os.Environ(), "AGENTAPI_BINARY="+lab.Binary(t), "LAB_URL="+labs)
+	cmd.Env = append(os.Environ(), "AGENTAPI_BINARY="+lab.Binary(t), "LAB_URL="+labs, "SCREENS="+strconv.FormatBool(*screens))
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		t.Fatalf("playwright: %v", err)

@@ -1,5 +1,5 @@
-import { execSync } from "node:child_process";
 import { defineConfig } from "@playwright/test";
+import { lightBrowser } from "./tests/browsers.js";
 
 if (!process.env.LAB_URL) throw new Error("These tests start real agents, so run them in the lab: make test PKG=./web");
 
@@ -20,10 +20,7 @@ export default defineConfig({
     locale: "en-US",
     reducedMotion: "reduce",
     screenshot: "only-on-failure",
-    launchOptions: {
-      args: ["--disable-gpu"],
-      executablePath: execSync("command -v chromium || command -v chromium-browser").toString().trim(),
-    },
+    launchOptions: lightBrowser,
   },
   projects: [
     { name: "desktop", use: desktop, grepInvert: /@phone/ },

@@ -72,13 +72,14 @@ export class Chat {
     return readFileSync(await download.path(), "utf8");
   }
 
-  /** Checks the screen as it stands in both themes, and leaves its pictures in out/screens. */
+  /** Checks the screen as it stands in both themes, and with -screens leaves its pictures in out/screens. */
   async look(name) {
     const { page } = this;
     if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axeSource);
     for (const colorScheme of ["dark", "light"]) {
       await page.emulateMedia({ colorScheme });
-      await page.screenshot({ path: `../out/screens/${name}-${base.info().project.name}-${colorScheme}.png` });
+      const path = `../out/screens/${name}-${base.info().project.name}-${colorScheme}.png`;
+      if (process.env.SCREENS === "true") await page.screenshot({ path });
       // Only the colours differ between the themes.
       const runOnly = colorScheme === "dark" ? ["color-contrast"] : undefined;
       expect.soft(await page.evaluate(seriousViolations, runOnly), name).toEqual([]);

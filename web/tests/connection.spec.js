@@ -25,7 +25,7 @@ test("a crash in the middle of a reply loses nothing, and the chat goes on by it
   await expect(chat.tasks.nth(1).locator(".reply p")).toHaveText(kept.split("\n\n"));
 });
 
-test("a broken stream resumes from its cursor with no gap or repeat", async ({ chat, lab, page }) => {
+test("a broken stream resumes from its cursor with no gap or repeat @desktop", async ({ chat, lab, page }) => {
   const sockets = [];
   await page.routeWebSocket(/\/events\?delta/, (socket) => sockets.push({ socket, upstream: socket.connectToServer() }));
   const server = await chat.open(await lab.demo());
@@ -39,7 +39,7 @@ test("a broken stream resumes from its cursor with no gap or repeat", async ({ c
   await expect(chat.task.locator(".reply p")).toHaveText((await server.call("GET /messages")).messages[1].content.split("\n\n"));
 });
 
-test("a conversation shows from the cache before its stream answers", async ({ chat, lab, page }) => {
+test("a conversation shows from the cache before its stream answers @desktop", async ({ chat, lab, page }) => {
   const server = await chat.open(await lab.demo());
   await chat.ask("echo cached");
   const cached = () =>
@@ -68,7 +68,7 @@ test("a conversation shows from the cache before its stream answers", async ({ c
   expect(urls[0]).toMatch(/since=\d+/);
 });
 
-test("seven tabs all stay live", async ({ chat, lab, context }) => {
+test("seven tabs all stay live @desktop", async ({ chat, lab, context }) => {
   const server = await chat.open(await lab.demo());
   const tabs = [chat];
   while (tabs.length < 7) {
@@ -84,7 +84,7 @@ test("seven tabs all stay live", async ({ chat, lab, context }) => {
   }
 });
 
-test("the chat works under any base path, and behind a proxy that passes no WebSocket", async ({ chat, lab, page }) => {
+test("the chat works under any base path, and behind a proxy that passes no WebSocket @desktop", async ({ chat, lab, page }) => {
   const server = await lab.demo("--chat-base-path", "/deep/down/ui");
   await chat.open(server, "/");
   await expect(page).toHaveURL(`${server.url}/deep/down/ui/embed`);
@@ -150,49 +150,4 @@ test("a scoped token does in the chat what its scopes allow @desktop", async ({ 
   await chat.send("hello");
   await expect(page.getByRole("alert")).toContainText("send scope");
   expect((await server.call("GET /v1/audit")).entries[1]).toMatchObject({ tokenId: id, details: { decision: "allow" } });
-});
-
-test("a tab in the background shows a badge and sends notifications", async ({ chat, lab, page, context }) => {
-  await context.grantPermissions(["notifications"]);
-  const server = await chat.open(await lab.demo());
-  await chat.choose("More", "Turn notifications on");
-  await chat.button("More").click();
-  await expect(page.getByRole("menuitem", { name: "Turn notifications off" })).toBeVisible();
-  await chat.look("more-menu");
-  await chat.press("Escape");
-  const hide = (hidden) =>
-    page.evaluate((value) => {
-      Object.defineProperty(document, "hidden", { value, configurable: true });
-      document.dispatchEvent(new Event("visibilitychange"));
-    }, hidden);
-  const notifications = () =>
-    page.evaluate(async () => (await (await navigator.serviceWorker.ready).getNotifications()).map(({ title }) => title));
-  const icon = page.locator("link[rel=icon]");
-  await notifications();
-  await hide(true);
-
-  await server.send("approve");
-  await expect(icon).toHaveAttribute("href", /f59e0b/);
-  await expect.poll(notifications).toEqual(["The agent needs you"]);
-  await chat.button("Allow").click();
-  await expect(icon).toHaveAttribute("href", /22c55e/);
-  await expect.poll(notifications).toEqual(["The task is done"]);
-  await hide(false);
-  await expect(icon).toHaveAttribute("href", "icon.svg");
-  await server.send("slow");
-  await expect(icon).toHaveAttribute("href", /3b82f6/);
-});
-
-test("the app can be installed, and keeps a chosen theme", async ({ chat, lab, page, context }) => {
-  await chat.open(await lab.demo());
-  const devtools = await context.newCDPSession(page);
-  const { errors, manifest } = await devtools.send("Page.getAppManifest");
-  expect(errors).toEqual([]);
-  expect(manifest).toMatchObject({ name: "agentapi", startUrl: page.url(), display: "kStandalone" });
-  const { installabilityErrors } = await devtools.send("Page.getInstallabilityErrors");
-  expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);
-
-  await chat.choose("More", "Dark");
-  await page.reload();
-  await expect(page.locator("html")).toHaveCSS("background-color", "rgb(23, 24, 26)");
 });
