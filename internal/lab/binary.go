@@ -37,7 +37,7 @@ func localBuild(ctx context.Context, dir string) func() (string, error) {
 	info, ok := debug.ReadBuildInfo()
 	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	path := filepath.Join(dir, "agentapi")
-	cmd := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", race), "-o", path, mainPackage)
+	cmd := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", race), "-ldflags=-w", "-o", path, mainPackage)
 	cmd.Env = append(os.Environ(), "GOTMPDIR="+dir)
 	cmd.Dir, _ = os.Getwd()
 	cmd.WaitDelay = time.Second

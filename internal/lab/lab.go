@@ -143,10 +143,13 @@ func (m *Model) AwaitHold(name string) {
 // It needs neither Main nor a Lab.
 func Eventually(t testing.TB, what string, cond func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !cond(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !cond(); {
+		waited := time.Since(began)
+		if waited > Patience {
 			t.Fatalf("gave up after %v waiting for: %s", Patience, what)
 		}
+		// Asking often would take the processor from what is awaited.
+		time.Sleep(min(10*time.Millisecond+waited/10, 200*time.Millisecond))
 	}
 }
 

@@ -123,7 +123,11 @@ capabilities = ["thinking", "image_in", "tool_use"]`,
 			"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1",
 			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 		},
-		files: map[string]string{".config/opencode/opencode.json": `{
+		files: map[string]string{
+			// These pass for its plugin library, which it would try to install at every start.
+			".config/opencode/node_modules/.keep": "",
+			".config/opencode/package-lock.json":  `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`,
+			".config/opencode/opencode.json": `{
   "$schema": "https://opencode.ai/config.json",
   "autoupdate": false,
   "share": "disabled",
@@ -145,7 +149,8 @@ capabilities = ["thinking", "image_in", "tool_use"]`,
       }
     }
   }
-}`},
+}`,
+		},
 	},
 
 	"pi": {

@@ -174,6 +174,18 @@ func approvals(s *session) {
 	agenttest.Equal(s.t, "a late answer", s.Respond(s.t.Context(), request.ID, agent.Answer{OptionID: "1"}), agent.ErrNotPending)
 }
 
+func commandWithAGap(s *session) {
+	if !s.profile.approvals {
+		return
+	}
+	s.send(s.command("touch hidden\n\n\n\n\necho shown"))
+	request := s.awaitOptions()
+	agenttest.Contains(s.t, "dialog", request.Screen, "touch hidden")
+	agenttest.Equal(s.t, "the prompt is in the dialog", strings.Contains(request.Screen, "[["), false)
+	s.pick(request, agent.OptionAllow)
+	s.AwaitTurnEnd()
+}
+
 func interrupts(s *session) {
 	stop := func() {
 		s.t.Helper()

@@ -78,7 +78,7 @@ func (s *session) play(scenes ...func(*session)) {
 func TestRealAgents(t *testing.T) {
 	eachAgent(t, func(t *testing.T, a realAgent) {
 		a.start(t, lab.New(t), agent.TerminalConfig{}, "").play(
-			replies, pause, wrapped, approvals, interrupts, drafts, messagesStayText, byKeys, longMessage, providerError, slashCommands)
+			replies, pause, wrapped, approvals, commandWithAGap, interrupts, drafts, messagesStayText, byKeys, longMessage, providerError, slashCommands)
 	})
 }
 
@@ -110,20 +110,6 @@ func TestRealAgentsAsUnknownPrograms(t *testing.T) {
 		s.play(func(s *session) {
 			s.says("The answer is 42.")
 			s.wantWords(s.ask("[[words 2 2500]]"), "w0 w1")
-		})
-	})
-}
-
-func TestRealApprovalsShowACommandWithAGap(t *testing.T) {
-	eachAgent(t, func(t *testing.T, a realAgent) {
-		if !a.profile.approvals {
-			return
-		}
-		a.start(t, lab.New(t), agent.TerminalConfig{}, "").play(func(s *session) {
-			s.send(s.command("touch hidden\n\n\n\n\necho shown"))
-			screen := s.awaitOptions().Screen
-			agenttest.Contains(t, "dialog", screen, "touch hidden")
-			agenttest.Equal(t, "the prompt is in the dialog", strings.Contains(screen, "[["), false)
 		})
 	})
 }
