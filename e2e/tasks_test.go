@@ -151,3 +151,11 @@ func TestATasksSettingsAreItsOwnOnRealAgents(t *testing.T) {
 		})
 	}
 }
+
+// Kimi Code stores a conversation's mode, and does not report it.
+func TestKimiDoesNotKeepATasksBypass(t *testing.T) {
+	t.Parallel()
+	s := labSite(t, lab.New(t)).serve("--transport", "acp", "--", "kimi")
+	s.result(s.order(obj{"prompt": "[[run touch allowed]]", "permissionMode": "bypass"})).at("changes.files").each("path").is(arr{"allowed"})
+	s.result(s.order(obj{"prompt": "[[run touch denied]]", "onRequest": "deny"})).is(obj{"outcome": "completed", "changes": obj{"files": arr{}}})
+}

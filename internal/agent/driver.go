@@ -54,9 +54,10 @@ type Launch struct {
 	// Settings are the user's choices, which win over the command line. An empty field leaves
 	// the agent's own default alone: a driver never widens the agent's policy by itself.
 	Settings Settings
-	// UsualMode is the mode that was in force before the conversation ran in another for a while. An
-	// agent that would resume in that other one goes back to it, unless Settings has a mode.
-	UsualMode Mode
+	// UsualMode is set if the conversation has had another mode for a while: it is the one reported
+	// before, which may be none. An agent that would resume in that other mode must leave it, unless
+	// Settings has one.
+	UsualMode *Mode
 	// Schema, for a SchemaLauncher, is the Prompt.Schema of every prompt of this run.
 	Schema json.RawMessage
 	// Emit reports an event. It is safe for concurrent use and keeps the order of calls. It may

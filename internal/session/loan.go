@@ -13,6 +13,12 @@ type loan struct {
 	schema string
 }
 
+// usualSettings were in force before a loan. Their JSON is file format.
+type usualSettings struct {
+	agent.Settings
+	ModeLent bool `json:"mode_lent,omitempty"`
+}
+
 // lent says whether there is a run, and it has a task's settings.
 func (s *Session) lent() bool { return s.run != nil && s.run.loan.Settings != agent.Settings{} }
 
@@ -45,8 +51,7 @@ func (s *Session) suits() bool {
 // the session must know what to put back.
 func (s *Session) noteUsual() {
 	if !s.lent() && s.nextLoan().Settings != (agent.Settings{}) {
-		usual := s.settings
-		s.state.Usual, s.stateDirty = &usual, true
+		s.state.Usual = &usualSettings{Settings: s.settings}
 	}
 }
 
@@ -61,7 +66,10 @@ func (s *Session) lend(r *run, launch *agent.Launch) {
 		r.loan.Settings = agent.Settings{}
 		return
 	}
-	launch.Settings, launch.UsualMode = launch.Settings.With(r.loan.Settings), usual.Mode
+	launch.Settings, s.stateDirty = launch.Settings.With(r.loan.Settings), true
+	if usual.ModeLent = usual.ModeLent || r.loan.Mode != ""; usual.ModeLent {
+		launch.UsualMode = new(usual.Mode)
+	}
 	if s.capabilities.Settings && cmp.Or(launch.Settings.Model, usual.Model) == usual.Model {
 		launch.Settings = agent.Settings{Model: usual.Model, Effort: usual.Effort}.With(launch.Settings)
 		launch.Options.DefaultModel = launch.Options.DefaultModel || usual.Model == ""

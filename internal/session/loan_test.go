@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"testing"
 	"time"
@@ -23,10 +24,10 @@ func TestALoanIsRepaidAfterACrashAndThenForgotten(t *testing.T) {
 			launch := b.lastLaunch()
 			b.finish()
 			b.pass(idlePark)
-			return []any{launch.UsualMode, launch.Settings, launch.Options.DefaultModel}
+			return []any{*cmp.Or(launch.UsualMode, new(agent.Mode("unset"))), launch.Settings, launch.Options.DefaultModel}
 		}
 		want(t, repaid(), any(agent.ModeAsk), any(agent.Settings{Model: "big"}), false)
-		want(t, repaid(), any(agent.Mode("")), any(agent.Settings{}), false)
+		want(t, repaid(), any(agent.Mode("unset")), any(agent.Settings{}), false)
 	})
 }
 

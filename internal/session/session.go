@@ -95,8 +95,8 @@ type state struct {
 	// Chosen are the settings changed since the start, when Config.Mode was StartMode.
 	Chosen    agent.Settings `json:"chosen,omitzero"`
 	StartMode agent.Mode     `json:"start_mode,omitempty"`
-	// Usual are those that were in force before a loan, until a turn has had them again.
-	Usual    *agent.Settings `json:"usual,omitempty"`
+	// Usual is set from a loan until a turn has had the session's own settings again.
+	Usual    *usualSettings  `json:"usual,omitempty"`
 	Limit    *LimitStop      `json:"limit,omitempty"`
 	Children []proc.Identity `json:"children,omitempty"`
 

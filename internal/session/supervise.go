@@ -233,7 +233,7 @@ func (s *Session) release(r *run) {
 	r.cancel()
 	r.muted = true
 	if usual := s.state.Usual; s.lent() && usual != nil {
-		s.settings = *usual // rights are judged by these while the agent is down
+		s.settings = usual.Settings // rights are judged by these while the agent is down
 	}
 	s.run, s.state.Children, s.stateDirty = nil, nil, true
 	s.closeRequests(false)

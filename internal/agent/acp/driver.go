@@ -128,7 +128,11 @@ func (d *driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, er
 		}
 		launch.Env = slices.Concat(launch.Env, extra)
 	}
-	launch.Settings = agent.Settings{Mode: launch.UsualMode}.With(launch.Settings)
+	if launch.Settings.Mode == "" && launch.UsualMode != nil && launch.Resume != "" {
+		if launch.Settings.Mode = *launch.UsualMode; launch.Settings.Mode == "" && d.profile.hidesMode {
+			launch.Settings.Mode = agent.ModeAsk // it keeps the last mode, and never told the one before
+		}
+	}
 	known := setup{
 		profile: d.profile, dir: dir, resume: launch.Resume, wanted: launch.Settings, defaultModel: launch.Options.DefaultModel,
 		neverAsks: d.neverAsks(launch.Env) != "", program: d.shownProgram(),

@@ -60,8 +60,8 @@ func (d driver) Capabilities() agent.Capabilities {
 }
 
 func (d driver) Start(ctx context.Context, launch agent.Launch) (agent.Conn, error) {
-	if launch.Settings.Mode == "" && !d.command.has("--permission-mode") {
-		launch.Settings.Mode = launch.UsualMode // a conversation that ended in plan mode resumes in it
+	if launch.Settings.Mode == "" && launch.UsualMode != nil && !d.command.has("--permission-mode") {
+		launch.Settings.Mode = *launch.UsualMode // a conversation that ended in plan mode resumes in it
 	}
 	noBypass := d.command.checkBypass(launch.Env)
 	if launch.Settings.Mode == agent.ModeBypass && noBypass != nil {
