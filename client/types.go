@@ -17,10 +17,12 @@ type NewTask struct {
 	// Untrusted keeps the project's own hooks, extensions and MCP servers out of a new session.
 	Untrusted bool `json:"untrusted,omitempty"`
 	// Depth says how many agents have delegated the work of a new session, one to the next.
-	Depth          int    `json:"depth,omitempty"`
-	PermissionMode string `json:"permissionMode,omitempty"`
-	Model          string `json:"model,omitempty"`
-	Effort         string `json:"effort,omitempty"`
+	Depth int `json:"depth,omitempty"`
+	// Labels, for a hub, are those that the new session's node must have.
+	Labels         map[string]string `json:"labels,omitempty"`
+	PermissionMode string            `json:"permissionMode,omitempty"`
+	Model          string            `json:"model,omitempty"`
+	Effort         string            `json:"effort,omitempty"`
 	// OnRequest is "wait" or "deny". The default is "deny" for Run, and "wait" for Start.
 	OnRequest      string          `json:"onRequest,omitempty"`
 	OutputSchema   json.RawMessage `json:"outputSchema,omitempty"`
@@ -65,6 +67,10 @@ type Task struct {
 	Outcome   Outcome `json:"outcome,omitempty"`
 	// WaitingFor is why a queued task has not started, if that is not just its place in line.
 	WaitingFor string `json:"waitingFor,omitempty"`
+	// WaitReason, Node and NodeAway come from a hub. While the node is away, the rest is the last that was heard.
+	WaitReason string `json:"waitReason,omitempty"`
+	Node       string `json:"node,omitempty"`
+	NodeAway   bool   `json:"nodeAway,omitempty"`
 	// Prompt is the first 1 KiB.
 	Prompt string `json:"prompt"`
 	Reply  string `json:"reply,omitempty"`

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/agentapi/agentapi/internal/store"
 )
 
 // An AuditEntry is one attempt to change something.
@@ -49,16 +47,22 @@ func Typed(ctx context.Context) { Note(ctx, typing, "true") }
 
 const typing = "keys"
 
+// A Ledger keeps the entries of a trail.
+type Ledger interface {
+	AppendAudit(entry json.RawMessage, keep int) error
+	Audit(before int64, limit int, each func(id int64, entry []byte) error) error
+}
+
 // A Trail records who did what. It is safe for concurrent use.
 type Trail struct {
-	db *store.Store
+	db Ledger
 
 	mu     sync.Mutex
 	recent map[string]time.Time
 }
 
 // NewTrail keeps a trail in a store.
-func NewTrail(db *store.Store) *Trail { return &Trail{db: db, recent: map[string]time.Time{}} }
+func NewTrail(db Ledger) *Trail { return &Trail{db: db, recent: map[string]time.Time{}} }
 
 // Record completes an entry with the caller and their notes, and stores it. denied says that the
 // caller lacked the right, which must not let them push the other entries out.

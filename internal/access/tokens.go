@@ -15,8 +15,6 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/agentapi/agentapi/internal/store"
 )
 
 // SecretPrefix starts every scoped token, so that scanners can spot one.
@@ -76,29 +74,63 @@ func CookieOf(secret string) string { return hash("agentapi cookie\x00" + secret
 
 const tokensSetting = "tokens"
 
+// Settings keep values by name. Others may change them too, as the hubs of a fleet do.
+type Settings interface {
+	Setting(name string) (json.RawMessage, error)
+	SetSetting(name string, value json.RawMessage) error
+}
+
 // Tokens are a server's scoped tokens. It is safe for concurrent use.
 type Tokens struct {
-	db *store.Store
+	db Settings
+	// changing is held while db is used, and by whoever replaces grants.
+	changing sync.Mutex
 
 	mu     sync.RWMutex
 	grants map[string]*Grant // by SecretHash
 }
 
 // LoadTokens reads those of a store.
-func LoadTokens(db *store.Store) (*Tokens, error) {
+func LoadTokens(db Settings) (*Tokens, error) {
+	t := &Tokens{db: db}
+	return t, t.Reload()
+}
+
+// Reload puts in force what another has stored.
+func (t *Tokens) Reload() error {
+	t.changing.Lock()
+	defer t.changing.Unlock()
+	return t.load()
+}
+
+func (t *Tokens) load() error {
 	var all []stored
-	data, err := db.Setting(tokensSetting)
+	data, err := t.db.Setting(tokensSetting)
 	if data != nil {
 		err = json.Unmarshal(data, &all)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot load the tokens: %w", err)
+		return fmt.Errorf("cannot load the tokens: %w", err)
 	}
-	t := &Tokens{db: db, grants: map[string]*Grant{}}
+	next := map[string]*Grant{}
 	for _, s := range all {
-		t.grants[s.SecretHash] = newGrant(s)
+		if next[s.SecretHash] = t.grants[s.SecretHash]; next[s.SecretHash] == nil {
+			next[s.SecretHash] = newGrant(s)
+		}
 	}
-	return t, nil
+	t.replace(next)
+	return nil
+}
+
+func (t *Tokens) replace(next map[string]*Grant) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key, g := range t.grants {
+		if next[key] == nil {
+			g.end()
+		}
+	}
+	t.grants = next
 }
 
 func newGrant(s stored) *Grant {
@@ -199,8 +231,11 @@ func (t *Tokens) Revoke(id string) error {
 
 // change puts an edit in force only once it is stored. Expired tokens go with it.
 func (t *Tokens) change(edit func(map[string]*Grant) error) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.changing.Lock()
+	defer t.changing.Unlock()
+	if err := t.load(); err != nil {
+		return err
+	}
 	next := maps.Clone(t.grants)
 	maps.DeleteFunc(next, func(_ string, g *Grant) bool { return !g.valid() })
 	if err := edit(next); err != nil {
@@ -217,11 +252,6 @@ func (t *Tokens) change(edit func(map[string]*Grant) error) error {
 	if err != nil {
 		return fmt.Errorf("the store failed, so the tokens are as they were: %w", err)
 	}
-	for key, g := range t.grants {
-		if next[key] == nil {
-			g.end()
-		}
-	}
-	t.grants = next
+	t.replace(next)
 	return nil
 }

@@ -58,21 +58,41 @@ func New(deps Deps) *API {
 			Version: deps.Version, Directory: deps.Directory, WorkspaceURL: deps.WorkspaceURL, Mode: deps.Mode,
 		})
 	}
-	operations := func(routes huma.API) {
+	running := func(routes huma.API) {
 		conversation.RegisterWebhook(routes, deps.Webhook)
 		registerMetrics(routes, deps.Metrics)
 	}
 	a := &API{version: deps.Version}
-	bridges := func(routes huma.API) { a.registerBridges(routes, deps) }
-	a.parts = []func(huma.API){basics, rest, v1, operations, bridges}
+	bridges := func(routes huma.API) {
+		a.registerBridges(routes, deps.Delegation, func() string {
+			config, _ := deps.Webhook.Config()
+			return config.PublicURL
+		})
+	}
+	a.parts = []func(huma.API){basics, rest, v1, running, bridges}
 	mux := http.NewServeMux()
 	a.build(mux, basics)
 	later := func(part func(huma.API)) func() { return sync.OnceFunc(func() { a.build(mux, part) }) }
 	a.Handler = router{
-		sessions: deps.Sessions, trail: deps.Trail, mux: mux,
-		addRest: later(rest), addV1: later(v1), addOperations: later(operations), addBridges: later(bridges),
+		idOf: func(name string) string {
+			if s, err := deps.Sessions.Get(name); err == nil {
+				return s.ID()
+			}
+			return ""
+		},
+		enter: func(r *http.Request, name string) (*http.Request, error) {
+			s, err := deps.Sessions.Get(name)
+			return conversation.WithSession(r, s), err
+		},
+		trail: deps.Trail, mux: mux,
+		addRest: later(rest), addV1: later(v1), addOperations: later(running), addBridges: later(bridges),
 	}
-	for pattern, handler := range map[string]http.Handler{"GET /{$}": deps.Home, "GET /chat": deps.Chat, "GET /chat/": deps.Chat} {
+	a.addPages(mux, deps.Home, deps.Chat)
+	return a
+}
+
+func (a *API) addPages(mux *http.ServeMux, home, chat http.Handler) {
+	for pattern, handler := range map[string]http.Handler{"GET /{$}": home, "GET /chat": chat, "GET /chat/": chat} {
 		if handler != nil {
 			mux.Handle(pattern, handler)
 		}
@@ -87,7 +107,6 @@ func New(deps Deps) *API {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(spec)
 	})
-	return a
 }
 
 func (a *API) build(mux *http.ServeMux, parts ...func(huma.API)) *huma.OpenAPI {

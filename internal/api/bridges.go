@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -44,7 +45,7 @@ func (a *API) bridged(protocol string) *client.Client {
 	}))
 }
 
-func (a *API) registerBridges(routes huma.API, deps Deps) {
+func (a *API) registerBridges(routes huma.API, delegation Delegation, publicURL func() string) {
 	object := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeObject}}
 	events := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
 	refusal := &huma.MediaType{Schema: routes.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[sessions.Refusal](), true, "")}
@@ -67,21 +68,36 @@ func (a *API) registerBridges(routes huma.API, deps Deps) {
 		})
 	}
 	mount(mcpRoute, "callMCP", "Delegate tasks over MCP's streamable HTTP", func() http.Handler {
-		return mcp.Handler(mcp.Config{Client: a.bridged("mcp"), Version: deps.Version, Dirs: deps.Delegation.Dirs}, deps.Delegation.ChainOf)
+		return perDirs(delegation.Dirs, func(dirs []string) http.Handler {
+			return mcp.Handler(mcp.Config{Client: a.bridged("mcp"), Version: a.version, Dirs: dirs}, delegation.ChainOf)
+		})
 	})
 	mount(a2aRoute, "callA2A", "Send and follow tasks over A2A 1.0", func() http.Handler {
-		return a2a.Handler(a.bridged("a2a"), deps.Delegation.ChainOf)
+		return a2a.Handler(a.bridged("a2a"), delegation.ChainOf)
 	})
 	mount(cardRoute, "getAgentCard", "Get the A2A agent card", func() http.Handler {
-		return a2a.Card(a.bridged("a2a"), deps.Version, func(r *http.Request) string {
-			config, _ := deps.Webhook.Config()
-			return cmp.Or(config.PublicURL, server.URLOf(r))
-		})
+		return a2a.Card(a.bridged("a2a"), a.version, func(r *http.Request) string { return cmp.Or(publicURL(), server.URLOf(r)) })
+	})
+}
+
+// perDirs makes a handler anew when the directories have changed, as a hub's do with its nodes.
+func perDirs(dirs func() []string, build func([]string) http.Handler) http.Handler {
+	var mu sync.Mutex
+	var built []string
+	var handler http.Handler
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		if now := dirs(); handler == nil || !slices.Equal(now, built) {
+			built, handler = now, build(now)
+		}
+		current := handler
+		mu.Unlock()
+		current.ServeHTTP(w, r)
 	})
 }
 
 // Delegation is what bounds the callers of MCP and A2A.
 type Delegation struct {
-	Dirs    []string
+	Dirs    func() []string
 	ChainOf delegate.ChainOf
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/agentapi/agentapi/internal/access"
-	"github.com/agentapi/agentapi/internal/api/conversation"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/session"
 )
@@ -20,8 +19,10 @@ type router struct {
 	mux *http.ServeMux
 	// Each of these adds some routes to the mux, once.
 	addRest, addV1, addOperations, addBridges func()
-	sessions                                  *session.Manager
-	trail                                     *access.Trail
+	// idOf gives the ID of the session with a name, or "". enter makes a request that session's.
+	idOf  func(name string) string
+	enter func(r *http.Request, name string) (*http.Request, error)
+	trail *access.Trail
 }
 
 func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -33,13 +34,13 @@ func (ro router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ro.route(w, r, session.DefaultID)
 		return
 	}
-	s, err := ro.sessions.Get(id)
+	r, err := ro.enter(r, id)
 	if err != nil {
 		writeProblem(w, http.StatusNotFound, err.Error())
 		return
 	}
 	route := func(w http.ResponseWriter, r *http.Request) { ro.route(w, r, id) }
-	http.StripPrefix("/s/"+id, http.HandlerFunc(route)).ServeHTTP(w, conversation.WithSession(r, s))
+	http.StripPrefix("/s/"+id, http.HandlerFunc(route)).ServeHTTP(w, r)
 }
 
 // route serves a request whose conversation routes are those of the session with this id.
@@ -64,10 +65,7 @@ func (ro router) route(w http.ResponseWriter, r *http.Request, id string) {
 	if strings.Contains(route, sessionPath) {
 		id, _, _ = strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/v1/sessions/"), "/")
 	}
-	sessionID := ""
-	if s, err := ro.sessions.Get(id); err == nil {
-		sessionID = s.ID()
-	}
+	sessionID := ro.idOf(id)
 	serve := mux.ServeHTTP
 	if err := permit(access.From(r.Context()), route, sessionID); err != nil {
 		serve = func(w http.ResponseWriter, r *http.Request) { writeRefusal(w, r, http.StatusForbidden, err.Error()) }

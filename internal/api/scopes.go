@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -85,17 +86,24 @@ func permit(c *access.Caller, route, sessionID string) error {
 	return nil
 }
 
+func operations(document *huma.OpenAPI) iter.Seq[*huma.Operation] {
+	return func(yield func(*huma.Operation) bool) {
+		for _, item := range document.Paths {
+			for _, op := range []*huma.Operation{item.Get, item.Post, item.Put, item.Patch, item.Delete} {
+				if op != nil && !yield(op) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // describeScopes writes each operation's scopes into the document.
 func describeScopes(document *huma.OpenAPI) {
-	for _, item := range document.Paths {
-		for _, op := range []*huma.Operation{item.Get, item.Post, item.Put, item.Patch, item.Delete} {
-			if op == nil {
-				continue
-			}
-			for _, scope := range scopesOf(op.Method + " " + op.Path) {
-				op.Security = append(op.Security, map[string][]string{"bearer": {string(scope)}})
-			}
-			op.Security = append(op.Security, map[string][]string{}) // a server with no token asks its own user for none
+	for op := range operations(document) {
+		for _, scope := range scopesOf(op.Method + " " + op.Path) {
+			op.Security = append(op.Security, map[string][]string{"bearer": {string(scope)}})
 		}
+		op.Security = append(op.Security, map[string][]string{}) // a server with no token asks its own user for none
 	}
 }

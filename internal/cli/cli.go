@@ -19,25 +19,26 @@ var Version = "1.0.0"
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {
 	root := &cobra.Command{
-		Use:           "agentapi",
-		Short:         "Turn a coding agent into an HTTP service",
-		Version:       Version,
-		SilenceUsage:  true,
-		SilenceErrors: true,
-		// They take several lines.
-		DisableSuggestions: true,
+		Use:   "agentapi",
+		Short: "Turn a coding agent into an HTTP service",
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`; the agent's own flags go after --", err, cmd.CommandPath())
 	})
 	root.AddCommand(serverCommand(), attachCommand(), doctorCommand(), mcpCommand(), tokenCommand(), updateCommand())
 	root.AddCommand(runCommand(), lsCommand(), sendCommand(), logsCommand(), answerCommand())
+	return execute(root, args)
+}
+
+func execute(root *cobra.Command, args []string) int {
+	root.Version, root.SilenceUsage, root.SilenceErrors = Version, true, true
+	root.DisableSuggestions = true // they take several lines
 	root.SetArgs(args)
 	if cmd, err := root.ExecuteC(); err != nil {
 		if cmd == root && strings.HasPrefix(err.Error(), "unknown command") {
-			err = fmt.Errorf("%w: see `agentapi --help`; `agentapi server -- COMMAND` runs an agent", err)
+			err = fmt.Errorf("%w: see `%s --help`; `agentapi server -- COMMAND` runs an agent", err, root.Name())
 		}
-		fmt.Fprintln(os.Stderr, "agentapi:", printable(err.Error()))
+		fmt.Fprintln(os.Stderr, root.Name()+":", printable(err.Error()))
 		if exit, ok := errors.AsType[exitError](err); ok {
 			return exit.code
 		}

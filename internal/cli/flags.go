@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,6 +46,7 @@ type serverFlags struct {
 	acp           bool
 	printOpenAPI  bool
 	operations    operationFlags
+	fleet         joinFlags
 	delegation    delegationFlags
 
 	// These are worked out from the above.
@@ -90,7 +92,7 @@ func serverCommand() *cobra.Command {
 	f.StringVar(&o.pricesFile, "prices", "", "JSON file of models' prices, which add to the built-in ones or replace them")
 
 	f.BoolVar(&o.checkpoints, "checkpoints", true, "in a git repository, take a snapshot around each task, for its diff and for rewind")
-	f.IntVar(&o.maxRunning, "max-running", 0, "with no command: how many sessions may work at once (default: no limit)")
+	f.IntVar(&o.maxRunning, "max-running", 0, "with no command: how many sessions may work at once (default: no limit, or with --hub one for each core)")
 	f.DurationVar(&o.idlePark, "idle-park", defaultIdlePark, "with no command: stop an idle agent after this long; 0 never does")
 	f.BoolVar(&o.shell, "terminal", true, "offer a shell at /terminal, unless the agent has a terminal of its own")
 	f.IntVarP(&o.terminal.Columns, "term-width", "W", 0, "width of the agent's terminal (default 80); implies --transport pty")
@@ -117,6 +119,7 @@ func serverCommand() *cobra.Command {
 
 	o.delegation.add(f)
 	o.operations.add(f)
+	o.fleet.add(f)
 	f.StringVar(&o.pidFile, "pid-file", "", "file that holds the server's process ID while it runs")
 	f.BoolVarP(&o.printOpenAPI, "print-openapi", "P", false, "print the OpenAPI document and exit")
 	return cmd
@@ -153,7 +156,7 @@ func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
 	case o.maxRunning < 0 || o.idlePark < 0:
 		return errors.New("--max-running and --idle-park cannot be negative: use 0 for no limit")
 	}
-	misplaced, advice := []string{"max-running", "idle-park"}, "is for a server with no command: remove it, or the command"
+	misplaced, advice := []string{"max-running", "idle-park", "hub"}, "is for a server with no command: remove it, or the command"
 	if len(args) == 0 {
 		misplaced = []string{"type", "transport", "experimental-acp", "initial-prompt", "state-file", "term-width", "term-height", "timeline-dir"}
 		advice = "needs an agent: name one, as in `agentapi server -- claude`"
@@ -161,7 +164,7 @@ func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
 	if i := slices.IndexFunc(misplaced, cmd.Flags().Changed); i >= 0 {
 		return fmt.Errorf("--%s %s", misplaced[i], advice)
 	}
-	if err := o.operations.check(); err != nil {
+	if err := cmp.Or(o.operations.check(), o.fleet.check(cmd.Flags(), &o.maxRunning)); err != nil {
 		return err
 	}
 	if err := o.delegation.check(false); err != nil {

@@ -39,16 +39,27 @@ func (o *operationFlags) add(f *pflag.FlagSet) {
 	f.Lookup("webhook-instance-id").Hidden = true
 	f.StringVar(&o.name, "name", "", "what a dashboard calls this server (default: the working directory's name)")
 	f.StringVar(&w.PublicURL, "public-url", "", "where others reach this server, for its summary and its events")
+	o.addLogging(f)
+}
+
+func (o *operationFlags) addLogging(f *pflag.FlagSet) {
 	f.StringVar(&o.logFormat, "log-format", "text", "text or json")
 	f.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 }
 
-func (o *operationFlags) check() error {
+func (o *operationFlags) checkLogging() error {
 	if o.logFormat != "text" && o.logFormat != "json" {
 		return fmt.Errorf("--log-format %q is unknown: use text or json", o.logFormat)
 	}
 	if o.level.UnmarshalText([]byte(o.logLevel)) != nil {
 		return fmt.Errorf("--log-level %q is unknown: use debug, info, warn or error", o.logLevel)
+	}
+	return nil
+}
+
+func (o *operationFlags) check() error {
+	if err := o.checkLogging(); err != nil {
+		return err
 	}
 	o.webhook.InstanceID = cmp.Or(o.webhook.InstanceID, o.oldInstanceID)
 	o.webhook.Events = strings.Fields(strings.Join(o.webhook.Events, " "))

@@ -95,10 +95,14 @@ func runServer(o serverFlags, argv []string) (err error) {
 	deps.Home = listener.Home(sessions.Hosting())
 	deps.Chat = listener.Chat(web.Files(), os.Getenv("CODER_URL"), os.Getenv("CODER_AGENT_URL")) // Coder frames it
 	handler := api.New(deps)
+	leave, err := o.fleet.join(sessions.Store(), handler)
+	if err != nil {
+		return errors.Join(err, sessions.Close())
+	}
 	keepHeapTight()
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()
-	announce(listener.URL(), cmp.Or(generated, listener.GeneratedToken()))
+	announce("agentapi", listener.URL(), cmp.Or(generated, listener.GeneratedToken()))
 	hook.Start()
 
 	for running := true; running; {
@@ -122,6 +126,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 	drain, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
+	leave()
 	hook.Stop()
 	return errors.Join(err, sessions.Close())
 }
@@ -161,18 +166,18 @@ func (o *serverFlags) assemble(
 		},
 		Models: o.models.Models, Directory: instance.Dir,
 		Tokens: tokens, Trail: access.NewTrail(sessions.Store()), Metrics: counters,
-		Mode: o.mode, Delegation: api.Delegation{Dirs: o.delegation.dirs, ChainOf: o.delegation.chainOf},
+		Mode: o.mode, Delegation: api.Delegation{Dirs: func() []string { return o.delegation.dirs }, ChainOf: o.delegation.chainOf},
 	}, nil
 }
 
 // announce prints only a token that the server made: the user knows any other.
-func announce(url, token string) {
+func announce(program, url, token string) {
 	chat := url + "/chat/"
 	if token != "" {
 		fmt.Fprintln(os.Stderr, "API token:", token)
 		chat += "#token=" + token
 	}
-	fmt.Fprintf(os.Stderr, "agentapi %s listening on %s\nChat: %s\n", Version, url, chat)
+	fmt.Fprintf(os.Stderr, "%s %s listening on %s\nChat: %s\n", program, Version, url, chat)
 }
 
 // keepHeapTight collects early. Sessions and streams live long and pin the heap's pages, so the

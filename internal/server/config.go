@@ -2,6 +2,7 @@ package server
 
 import (
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"path"
@@ -17,6 +18,8 @@ type Config struct {
 	Bind string
 	// Port 0 picks a free port.
 	Port int
+	// Certificate, if set, makes it HTTPS.
+	Certificate *tls.Certificate
 	// Token is asked of every caller. APIKey is asked for every write, and also allows reads.
 	Token, APIKey string
 	// NoAuth lets in whoever can connect. APIKey still guards writes.

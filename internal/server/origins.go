@@ -102,10 +102,14 @@ func ownOrigin(r *http.Request) bool {
 // URLOf is where a request's sender reaches this server, as far as the request tells.
 func URLOf(r *http.Request) string {
 	scheme := "http://"
-	if strings.EqualFold(forwarded(r, "X-Forwarded-Proto"), "https") {
+	if overTLS(r) {
 		scheme = "https://"
 	}
 	return scheme + cmp.Or(forwarded(r, "X-Forwarded-Host"), r.Host)
+}
+
+func overTLS(r *http.Request) bool {
+	return r.TLS != nil || strings.EqualFold(forwarded(r, "X-Forwarded-Proto"), "https")
 }
 
 // forwarded returns what the proxy nearest to the client put in a header.

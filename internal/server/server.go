@@ -4,6 +4,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -19,6 +20,7 @@ type Server struct {
 	listeners []*net.TCPListener
 	guard     *guard
 	sockets   *sockets
+	tls       *tls.Config
 	host      string
 	generated string
 	ownerOf   ownerLookup
@@ -59,8 +61,14 @@ func Listen(cfg Config) (*Server, error) {
 		IdleTimeout:       cfg.IdleTimeout,
 		BaseContext:       func(net.Listener) context.Context { return s.life },
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			if secure, ok := c.(*tls.Conn); ok {
+				c = secure.NetConn()
+			}
 			return withPeer(ctx, c.(*conn).TCPConn, s.ownerOf)
 		},
+	}
+	if cfg.Certificate != nil {
+		s.tls = &tls.Config{Certificates: []tls.Certificate{*cfg.Certificate}, MinVersion: tls.VersionTLS12}
 	}
 	return s, nil
 }
@@ -73,7 +81,11 @@ func (s *Server) Port() int { return portOf(s.listeners[0]) }
 
 // URL reaches the server from this machine. It has no trailing slash.
 func (s *Server) URL() string {
-	return (&url.URL{Scheme: "http", Host: net.JoinHostPort(s.host, strconv.Itoa(s.Port()))}).String()
+	scheme := "http"
+	if s.tls != nil {
+		scheme = "https"
+	}
+	return (&url.URL{Scheme: scheme, Host: net.JoinHostPort(s.host, strconv.Itoa(s.Port()))}).String()
 }
 
 // Serve answers requests with h, behind the guards. Call it once. It returns nil as soon as
@@ -82,7 +94,11 @@ func (s *Server) Serve(h http.Handler) error {
 	s.http.Handler = s.guard.wrap(s.sockets.wrap(h))
 	results := make(chan error)
 	for _, l := range s.listeners {
-		go func() { results <- s.http.Serve(listener{l, s.life}) }()
+		var accepting net.Listener = listener{l, s.life}
+		if s.tls != nil {
+			accepting = tls.NewListener(accepting, s.tls)
+		}
+		go func() { results <- s.http.Serve(accepting) }()
 	}
 	var first error
 	for range s.listeners {

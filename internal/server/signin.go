@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -129,6 +128,6 @@ func (s signIn) reply(c caller) *sessionReply {
 func (s signIn) cookie(name, value string, maxAge int) http.Cookie {
 	return http.Cookie{
 		Name: name, Value: value, MaxAge: maxAge, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: strings.EqualFold(forwarded(s.r, "X-Forwarded-Proto"), "https"),
+		Secure: overTLS(s.r),
 	}
 }

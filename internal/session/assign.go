@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -55,6 +56,27 @@ func (o Order) terms() (*terms, error) {
 	return t, nil
 }
 
+// Check says what is wrong with the order wherever it goes.
+func (o Order) Check() error {
+	_, err := o.terms()
+	if err == nil && o.Wish != (Wish{}) && !filepath.IsAbs(o.Wish.Project) {
+		_, err = directory(o.Wish.Project)
+	}
+	return err
+}
+
+// TaskKey is the key of the task that a caller starts with an idempotency key. Each scoped token
+// has keys of its own, so that none can take or probe another's.
+func TaskKey(tokenID, idempotencyKey string) string {
+	return uuid.NewSHA1(uuid.Nil, []byte("task\x00"+tokenID+"\x00"+idempotencyKey)).String()
+}
+
+// SessionFor is the ID of the session that is made for a task, which a hub names before it exists.
+func SessionFor(key string) string { return uuid.NewSHA1(uuid.Nil, []byte("session\x00"+key)).String() }
+
+// ErrNoTarget refuses an order that does not say where it goes.
+var ErrNoTarget = refuse(ErrInvalid, "name a session, or a runtime and a project's path for a new one")
+
 // Assign accepts a task, and returns its session and its key. It is on disk by then.
 func (m *Manager) Assign(ctx context.Context, o Order) (s *Session, key string, err error) {
 	t, err := o.terms()
@@ -65,8 +87,7 @@ func (m *Manager) Assign(ctx context.Context, o Order) (s *Session, key string, 
 	value := receipt{Terms: t}
 	t.Bound = !caller.Has(access.Admin)
 	if o.IdempotencyKey != "" {
-		// Each scoped token has keys of its own, so that none can take or probe another's.
-		id = uuid.NewSHA1(uuid.Nil, []byte("task\x00"+caller.TokenID+"\x00"+o.IdempotencyKey))
+		id = uuid.MustParse(TaskKey(caller.TokenID, o.IdempotencyKey))
 		value.Digest = digestOf(string(encode(o)))
 		m.assigning[id[0]].Lock()
 		defer m.assigning[id[0]].Unlock()
@@ -103,7 +124,7 @@ func (m *Manager) accepting(key string) (*Session, error) {
 func (m *Manager) assignee(ctx context.Context, id string) (*Session, error) {
 	caller := access.From(ctx)
 	if id = cmp.Or(id, caller.Session); id == "" && m.host != nil {
-		return nil, refuse(ErrInvalid, "name a session, or a runtime and a project's path for a new one")
+		return nil, ErrNoTarget
 	}
 	s, err := m.Get(cmp.Or(id, DefaultID))
 	if caller.Session != "" && (err != nil || !caller.Sees(s.id)) {
@@ -136,7 +157,7 @@ func (m *Manager) assignNew(ctx context.Context, o Order, key string, value rece
 			}
 		}
 	}
-	return m.create(ctx, o.Wish, spec, func(s *Session) {
+	return m.create(ctx, SessionFor(key), o.Wish, spec, func(s *Session) {
 		s.state.Chosen, s.state.Prompted, value.Time = o.Settings, true, time.Now().UTC()
 		s.enqueue(add(s.w, store.Record{Kind: store.KindReceipt, Num: s.next(store.KindReceipt), Key: key, Open: true, Text: o.Prompt}, value), 0)
 	})

@@ -119,7 +119,7 @@ func (m *Manager) Create(ctx context.Context, wish Wish) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.create(ctx, wish, spec, func(*Session) {})
+	return m.create(ctx, uuid.NewString(), wish, spec, func(*Session) {})
 }
 
 func (m *Manager) specOf(wish Wish) (spec Spec, err error) {
@@ -137,16 +137,15 @@ func (m *Manager) specOf(wish Wish) (spec Spec, err error) {
 	return spec, err
 }
 
-func (m *Manager) create(ctx context.Context, wish Wish, spec Spec, begin func(*Session)) (_ *Session, err error) {
+func (m *Manager) create(ctx context.Context, id string, wish Wish, spec Spec, begin func(*Session)) (_ *Session, err error) {
 	m.lifecycle.Lock()
 	defer m.lifecycle.Unlock()
 	if _, err := directory(spec.Dir); err != nil { // it may have been a worktree that has just gone
 		return nil, err
 	}
-	id := uuid.NewString()
 	details := Details{Project: wish.Project}
 	if wish.Worktree {
-		worktree, err := workspace.AddWorktree(ctx, spec.Dir, m.host.WorktreeDir, id[:8])
+		worktree, err := workspace.AddWorktree(ctx, spec.Dir, m.host.WorktreeDir, uuid.NewString()[:8]) // not id, which comes again after a crash
 		if err != nil {
 			return nil, refuse(ErrInvalid, "cannot make a worktree: %v", err)
 		}

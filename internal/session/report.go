@@ -46,7 +46,7 @@ func (s *Session) Find(key string) (Progress, error) {
 	p := Progress{AcceptedAt: r.Time, Queued: found[0].Open, denies: r.Terms != nil && r.Terms.Deny}
 	switch {
 	case err != nil || p.Queued:
-		p.Task.Prompt = startOf(found[0].Text)
+		p.Task.Prompt = StartOf(found[0].Text)
 	case r.Removed:
 		v := cmp.Or(r.Verdict, &verdict{Outcome: Cancelled})
 		if p.Task = (Task{Outcome: v.Outcome, FailureKind: v.Kind, EndedAt: r.EndedAt}); v.Reason != "" {

@@ -56,15 +56,15 @@ func (s *Session) openTask(r *held[receipt]) *held[Task] {
 	id := s.state.Next[store.KindMessage]
 	s.addPrompt(r.Key, r.Text, id, r.value.Attachments...)
 	task := add(s.w, store.Record{Kind: store.KindTask, Num: id, Key: r.Key, Open: true},
-		Task{Prompt: startOf(r.Text), StartedAt: s.now()})
+		Task{Prompt: StartOf(r.Text), StartedAt: s.now()})
 	s.closeReceipt(r)
 	s.tasks++
 	s.tell(TaskStarted{ID: id, Key: r.Key, Task: task.value, Waited: max(0, time.Since(r.value.Time))})
 	return task
 }
 
-// startOf is a copy, so that a task does not keep a long prompt in memory.
-func startOf(prompt string) string {
+// StartOf is what a Task has of its prompt. It is a copy, so that a task does not keep a long prompt in memory.
+func StartOf(prompt string) string {
 	return strings.Clone(strings.ToValidUTF8(prompt[:min(len(prompt), promptExcerpt)], ""))
 }
 

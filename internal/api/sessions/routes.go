@@ -24,7 +24,9 @@ import (
 
 // Deps is what the routes show.
 type Deps struct {
+	// A server has Sessions, and a hub a Fleet.
 	Sessions *session.Manager
+	Fleet    Fleet
 	Prices   *cost.Prices
 	Models   ListModels
 	Tokens   *access.Tokens
@@ -59,6 +61,7 @@ func Register(api huma.API, deps Deps) {
 	routes{deps, api, "Session settings"}.claudeSettings()
 	routes{deps, api, "Session settings"}.codexSettings()
 	routes{deps, api, "Access"}.tokens()
+	routes{deps, api, "Fleet"}.nodes()
 }
 
 // Refusal is the body of every error.
@@ -157,7 +160,7 @@ func serve[In, Out any](r routes, op operation, handler func(call, In) (Out, err
 }
 
 func (r routes) sessionOf(request *http.Request, op operation) (*session.Session, error) {
-	if !strings.HasPrefix(op.Path, sessionPath) {
+	if !strings.HasPrefix(op.Path, sessionPath) || r.Fleet != nil {
 		return nil, nil
 	}
 	s, err := r.Sessions.Get(request.PathValue("sessionId"))

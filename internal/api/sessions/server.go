@@ -3,6 +3,7 @@ package sessions
 // ServerInfo is what a client needs to know before it shows anything.
 type ServerInfo struct {
 	Hosting        bool            `json:"hosting" doc:"Clients can make sessions. Otherwise there is just the one of the server's command."`
+	Hub            bool            `json:"hub,omitempty" doc:"The sessions are those of a fleet's nodes."`
 	Version        string          `json:"version"`
 	Directory      string          `json:"directory" doc:"The server's working directory."`
 	WorkspaceURL   string          `json:"workspaceUrl,omitempty" doc:"The Coder workspace that the server runs in."`

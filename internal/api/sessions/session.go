@@ -52,6 +52,10 @@ type AgentSession struct {
 	UpdatedAt string            `json:"updatedAt" format:"date-time" doc:"When its latest task started or ended, and at least createdAt."`
 	Prompt    string            `json:"prompt,omitempty" doc:"The first 200 characters of that task's prompt."`
 	Attention session.Attention `json:"attention,omitempty" enum:"login,request,limit,exited" doc:"Why it needs a person, the first of: a login is needed, a request or dialog is pending, a usage limit has stopped it, the agent has exited or fails to start."`
+
+	Node     string  `json:"node,omitempty" doc:"From a hub: the machine that it is on."`
+	NodeAway bool    `json:"nodeAway,omitempty" doc:"That machine is out of reach, so this is the last that was heard."`
+	USD      float64 `json:"usd,omitempty" doc:"From a hub: what it had cost when its latest task ended."`
 }
 
 // SessionWorktree is a session's own checkout.
@@ -100,17 +104,18 @@ func waitingFor(s *session.Summary) string {
 
 func projectOf(s *session.Summary) string { return cmp.Or(s.Project, s.Dir) }
 
-func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+// Timestamp is a time as /v1 writes it.
+func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 // renderSession leaves out the usage, which takes a look at the agent's records.
 func (r routes) renderSession(s *session.Summary) (AgentSession, error) {
 	p := s.Preferences
 	out := AgentSession{
-		ID: s.ID, Runtime: s.Agent, ProjectPath: projectOf(s), Status: statusOf(s), CreatedAt: timestamp(s.CreatedAt),
+		ID: s.ID, Runtime: s.Agent, ProjectPath: projectOf(s), Status: statusOf(s), CreatedAt: Timestamp(s.CreatedAt),
 		ProviderSessionID: s.Status.AgentSessionID, Title: cmp.Or(s.Name, s.Status.Title), Tag: s.Tag,
 		ForkedFrom: s.ForkedFrom, ForkedFromMessageID: s.ForkedAt, Model: p.Model, PermissionMode: modeName(p.Mode),
 		Depth: s.Depth, Queued: s.Queued, WaitingFor: waitingFor(s),
-		UpdatedAt: timestamp(s.UpdatedAt()), Prompt: fmt.Sprintf("%.200s", s.LastTask.Prompt), Attention: s.Attention(),
+		UpdatedAt: Timestamp(s.UpdatedAt()), Prompt: fmt.Sprintf("%.200s", s.LastTask.Prompt), Attention: s.Attention(),
 	}
 	switch s.Agent {
 	case claude:

@@ -26,10 +26,12 @@ type SessionDeleted struct {
 	KeptRef string `json:"keptRef,omitempty" doc:"The git ref that holds the worktree's uncommitted work."`
 }
 
-type createBody struct {
-	Runtime     string `json:"runtime" doc:"A key of GET /v1/config."`
-	ProjectPath string `json:"projectPath" doc:"The absolute path of a directory."`
-	Worktree    bool   `json:"worktree,omitempty" doc:"Work in a git worktree and on a branch of its own."`
+// NewSession is a session to make.
+type NewSession struct {
+	Runtime     string            `json:"runtime" doc:"A key of GET /v1/config."`
+	ProjectPath string            `json:"projectPath" doc:"The absolute path of a directory."`
+	Worktree    bool              `json:"worktree,omitempty" doc:"Work in a git worktree and on a branch of its own."`
+	Labels      map[string]string `json:"labels,omitempty" maxProperties:"32" doc:"For a hub: labels that the new session's node must have. Each node has its name as the label node."`
 }
 
 type titleBody struct {
@@ -46,7 +48,10 @@ type forkBody struct {
 
 func (r routes) sessions() {
 	serve(r, r.op("POST /v1/sessions", "createSession", "Make a session; its agent starts at the first message").answers(http.StatusCreated),
-		func(c call, in createBody) (AgentSession, error) {
+		func(c call, in NewSession) (AgentSession, error) {
+			if len(in.Labels) > 0 {
+				return AgentSession{}, errLabels
+			}
 			s, err := r.Sessions.Create(c.Context(), session.Wish{Agent: in.Runtime, Project: in.ProjectPath, Worktree: in.Worktree})
 			return r.after(c, s, err)
 		})
@@ -110,21 +115,26 @@ func (r routes) renderWithUsage(ctx context.Context, summary *session.Summary) (
 }
 
 func (r routes) list(c call, _ none) (SessionPage, error) {
+	summaries, _ := r.Sessions.Visible(c.Context())
+	return pageOf(c, summaries, statusOf, func(s *session.Summary) (AgentSession, error) { return r.renderWithUsage(c.Context(), s) })
+}
+
+// pageOf is the part of all sessions that a call asks for.
+func pageOf[T any](c call, all []T, statusOf func(T) string, render func(T) (AgentSession, error)) (SessionPage, error) {
 	limit, offset, err := c.page(20)
 	if err != nil {
 		return SessionPage{}, err
 	}
-	summaries, _ := r.Sessions.Visible(c.Context())
 	if status := c.URL.Query().Get("status"); status != "" {
 		if !slices.Contains(statuses, any(status)) {
 			return SessionPage{}, invalid("status must be one of %q", statuses)
 		}
-		summaries = slices.DeleteFunc(summaries, func(s *session.Summary) bool { return statusOf(s) != status })
+		all = slices.DeleteFunc(all, func(s T) bool { return statusOf(s) != status })
 	}
-	page := SessionPage{[]AgentSession{}, len(summaries), limit, offset}
-	summaries = summaries[min(offset, len(summaries)):]
-	for _, summary := range summaries[:min(limit, len(summaries))] {
-		out, err := r.renderWithUsage(c.Context(), summary)
+	page := SessionPage{[]AgentSession{}, len(all), limit, offset}
+	all = all[min(offset, len(all)):]
+	for _, s := range all[:min(limit, len(all))] {
+		out, err := render(s)
 		if err != nil {
 			return SessionPage{}, err
 		}

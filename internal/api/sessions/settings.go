@@ -140,7 +140,7 @@ func (r routes) claudeTools(c call, _ none) (ClaudeTools, error) {
 	if latest.ToolsAt.IsZero() {
 		return ClaudeTools{}, nil
 	}
-	return ClaudeTools{append([]string{}, latest.Tools...), new(timestamp(latest.ToolsAt))}, nil
+	return ClaudeTools{append([]string{}, latest.Tools...), new(Timestamp(latest.ToolsAt))}, nil
 }
 
 // SandboxChoice is what Codex may write.

@@ -17,7 +17,10 @@ type AgentTask struct {
 	Runtime    string            `json:"runtime"`
 	Status     string            `json:"status" enum:"queued,running,waiting,ended" doc:"waiting is for the answer to its request."`
 	Outcome    session.Outcome   `json:"outcome,omitempty" enum:"completed,failed,cancelled,interrupted,limited,timed_out,over_budget,invalid_output" doc:"Only once it has ended."`
-	WaitingFor string            `json:"waitingFor,omitempty" enum:"capacity,limit,login,start" doc:"Why a queued task has not started, if that is not just its place in line."`
+	WaitingFor string            `json:"waitingFor,omitempty" enum:"capacity,limit,login,start,node" doc:"Why a queued task has not started, if that is not just its place in line. node: no node can take it, or its own is away."`
+	WaitReason string            `json:"waitReason,omitempty" doc:"From a hub: the same in words."`
+	Node       string            `json:"node,omitempty" doc:"From a hub: the machine that has taken it."`
+	NodeAway   bool              `json:"nodeAway,omitempty" doc:"That machine is out of reach, so this is the last that was heard."`
 	Prompt     string            `json:"prompt" doc:"The first 1 KiB. A task that was taken out of the queue may have none."`
 	Reply      string            `json:"reply,omitempty" doc:"The agent's last message so far."`
 	Output     json.RawMessage   `json:"output,omitempty" doc:"The answer, which fits the outputSchema. Only a completed task has it."`
@@ -57,7 +60,7 @@ func optionalTimestamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return timestamp(t)
+	return Timestamp(t)
 }
 
 // renderTask leaves out what may be large or slow.
@@ -66,7 +69,7 @@ func (r routes) renderTask(report session.Report) (AgentTask, error) {
 	out := AgentTask{
 		Key: report.Key, SessionID: summary.ID, Runtime: summary.Agent, Status: "running", Outcome: task.Outcome,
 		Prompt: task.Prompt, Error: failureOf(task), ErrorKind: task.FailureKind, Request: (*PendingRequest)(report.Request),
-		CreatedAt: timestamp(report.AcceptedAt), StartedAt: optionalTimestamp(task.StartedAt), EndedAt: optionalTimestamp(task.EndedAt),
+		CreatedAt: Timestamp(report.AcceptedAt), StartedAt: optionalTimestamp(task.StartedAt), EndedAt: optionalTimestamp(task.EndedAt),
 	}
 	switch {
 	case task.Outcome != "":

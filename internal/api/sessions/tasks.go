@@ -2,6 +2,7 @@ package sessions
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"math"
 	"net/http"
@@ -18,20 +19,21 @@ import (
 
 // NewTask is a task to start.
 type NewTask struct {
-	Prompt         string          `json:"prompt"`
-	SessionID      string          `json:"sessionId,omitempty" doc:"The session to run it in. A server with just one needs neither this nor a runtime."`
-	Runtime        string          `json:"runtime,omitempty" doc:"With projectPath, for a new session."`
-	ProjectPath    string          `json:"projectPath,omitempty" doc:"The absolute path of a directory."`
-	Worktree       bool            `json:"worktree,omitempty" doc:"Give the new session a git worktree and a branch of its own."`
-	Untrusted      bool            `json:"untrusted,omitempty" doc:"Keep the project's own hooks, extensions and MCP servers out of the new session."`
-	Depth          int             `json:"depth,omitempty" minimum:"0" maximum:"1000" doc:"How many agents have delegated the new session's work, one to the next."`
-	PermissionMode string          `json:"permissionMode,omitempty" doc:"This, model and effort become a new session's. In another they hold for this task alone."`
-	Model          string          `json:"model,omitempty" maxLength:"200"`
-	Effort         string          `json:"effort,omitempty" maxLength:"200"`
-	OnRequest      string          `json:"onRequest,omitempty" enum:"wait,deny" doc:"What becomes of the agent's approvals and questions. The default is wait."`
-	OutputSchema   json.RawMessage `json:"outputSchema,omitempty" doc:"A JSON Schema for the answer, of 64 KiB at most."`
-	TimeoutSeconds float64         `json:"timeoutSeconds,omitempty" exclusiveMinimum:"0" maximum:"31536000" doc:"Counts from now, so time in the queue too."`
-	MaxUSD         float64         `json:"maxUsd,omitempty" exclusiveMinimum:"0"`
+	Prompt         string            `json:"prompt"`
+	SessionID      string            `json:"sessionId,omitempty" doc:"The session to run it in. A server with just one needs neither this nor a runtime."`
+	Runtime        string            `json:"runtime,omitempty" maxLength:"200" doc:"With projectPath, for a new session."`
+	ProjectPath    string            `json:"projectPath,omitempty" maxLength:"4096" doc:"The absolute path of a directory."`
+	Worktree       bool              `json:"worktree,omitempty" doc:"Give the new session a git worktree and a branch of its own."`
+	Untrusted      bool              `json:"untrusted,omitempty" doc:"Keep the project's own hooks, extensions and MCP servers out of the new session."`
+	Depth          int               `json:"depth,omitempty" minimum:"0" maximum:"1000" doc:"How many agents have delegated the new session's work, one to the next."`
+	Labels         map[string]string `json:"labels,omitempty" maxProperties:"32" doc:"For a hub: labels that the new session's node must have. Each node has its name as the label node."`
+	PermissionMode string            `json:"permissionMode,omitempty" doc:"This, model and effort become a new session's. In another they hold for this task alone."`
+	Model          string            `json:"model,omitempty" maxLength:"200"`
+	Effort         string            `json:"effort,omitempty" maxLength:"200"`
+	OnRequest      string            `json:"onRequest,omitempty" enum:"wait,deny" doc:"What becomes of the agent's approvals and questions. The default is wait."`
+	OutputSchema   json.RawMessage   `json:"outputSchema,omitempty" doc:"A JSON Schema for the answer, of 64 KiB at most."`
+	TimeoutSeconds float64           `json:"timeoutSeconds,omitempty" exclusiveMinimum:"0" maximum:"31536000" doc:"Counts from now, so time in the queue too."`
+	MaxUSD         float64           `json:"maxUsd,omitempty" exclusiveMinimum:"0"`
 }
 
 // TaskPage is a part of the tasks, newest first.
@@ -73,10 +75,10 @@ func (r routes) tasks() {
 		})
 }
 
-func (r routes) startTask(c call, in NewTask) (AgentTask, error) {
+func (c call) orderOf(in NewTask) (session.Order, error) {
 	mode, err := agent.ParseMode(in.PermissionMode)
 	if err != nil {
-		return AgentTask{}, invalid("%v", err)
+		return session.Order{}, invalid("%v", err)
 	}
 	order := session.Order{
 		Prompt: in.Prompt, SessionID: in.SessionID, Deny: in.OnRequest == "deny", MaxUSD: in.MaxUSD,
@@ -87,8 +89,16 @@ func (r routes) startTask(c call, in NewTask) (AgentTask, error) {
 	if !bytes.Equal(in.OutputSchema, []byte("null")) {
 		order.Schema = in.OutputSchema
 	}
-	if order.IdempotencyKey, err = c.idempotencyKey(); err != nil {
+	order.IdempotencyKey, err = c.idempotencyKey()
+	return order, err
+}
+
+func (r routes) startTask(c call, in NewTask) (AgentTask, error) {
+	order, err := c.orderOf(in)
+	if err != nil {
 		return AgentTask{}, err
+	} else if len(in.Labels) > 0 {
+		return AgentTask{}, errLabels
 	}
 	s, key, err := r.Sessions.Assign(c.Context(), order)
 	if err != nil {
@@ -98,15 +108,20 @@ func (r routes) startTask(c call, in NewTask) (AgentTask, error) {
 	return r.wholeTask(c, s, key, 0)
 }
 
-func (r routes) awaitTask(c call, _ none) (AgentTask, error) {
-	var patience time.Duration
-	if text := c.URL.Query().Get("wait"); text != "" {
-		seconds, err := strconv.ParseFloat(text, 64)
-		if inRange := seconds >= 0 && seconds <= maxWait; err != nil || !inRange {
-			return AgentTask{}, invalid("wait must be a number of seconds from 0 to %d", maxWait)
-		}
-		patience = time.Duration(seconds * float64(time.Second))
+func (c call) patience() (time.Duration, error) {
+	seconds, err := strconv.ParseFloat(cmp.Or(c.URL.Query().Get("wait"), "0"), 64)
+	if inRange := seconds >= 0 && seconds <= maxWait; err != nil || !inRange {
+		return 0, invalid("wait must be a number of seconds from 0 to %d", maxWait)
+	} else if seconds > 0 {
 		_ = http.NewResponseController(c.reply).SetWriteDeadline(time.Time{}) // it fails where there is none to lift
+	}
+	return time.Duration(seconds * float64(time.Second)), nil
+}
+
+func (r routes) awaitTask(c call, _ none) (AgentTask, error) {
+	patience, err := c.patience()
+	if err != nil {
+		return AgentTask{}, err
 	}
 	s, err := r.Sessions.TaskSession(c.Context(), c.PathValue("key"))
 	if err != nil {

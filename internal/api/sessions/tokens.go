@@ -52,7 +52,11 @@ func (r routes) tokens() {
 }
 
 func (r routes) createToken(c call, in tokenBody) (NewToken, error) {
-	if in.SessionID != "" {
+	if in.SessionID != "" && r.Fleet != nil {
+		if _, err := r.Fleet.Session(c.Context(), in.SessionID); err != nil {
+			return NewToken{}, invalid("%v", err)
+		}
+	} else if in.SessionID != "" {
 		s, err := r.Sessions.Get(in.SessionID)
 		if err != nil {
 			return NewToken{}, invalid("%v", err)

@@ -13,9 +13,11 @@ import (
 
 // The events of the stream of all sessions.
 const (
-	sessionUpdated = "session.updated"
-	sessionDeleted = "session.deleted"
+	SessionUpdated = "session.updated"
+	SessionRemoved = "session.deleted"
 	sessionsSynced = "sessions.synced"
+	nodeUpdated    = "node.updated"
+	nodeRemoved    = "node.deleted"
 )
 
 // SessionGone names a deleted session.
@@ -30,8 +32,9 @@ type SessionsSynced struct {
 
 func (r routes) watch() {
 	op := r.op("GET /v1/events", "streamSessions", "Follow every session, without its usage, as server-sent events")
-	op.Responses = wire.StreamResponses(r.api, wire.Frame{Name: sessionUpdated, Data: AgentSession{}},
-		wire.Frame{Name: sessionDeleted, Data: SessionGone{}}, wire.Frame{Name: sessionsSynced, Data: SessionsSynced{}})
+	op.Responses = wire.StreamResponses(r.api, wire.Frame{Name: SessionUpdated, Data: AgentSession{}},
+		wire.Frame{Name: SessionRemoved, Data: SessionGone{}}, wire.Frame{Name: sessionsSynced, Data: SessionsSynced{}},
+		wire.Frame{Name: nodeUpdated, Data: Node{}}, wire.Frame{Name: nodeRemoved, Data: NodeGone{}})
 	serve(r, op, func(c call, _ none) (*huma.StreamResponse, error) {
 		return wire.Stream(func(out *server.Stream) error { return r.followAll(c.Context(), out) }), nil
 	})
@@ -56,7 +59,7 @@ func (r routes) followAll(ctx context.Context, out *server.Stream) error {
 					return err
 				}
 				if !reflect.DeepEqual(&rendered, s.rendered) {
-					out.Event(0, sessionUpdated, rendered)
+					out.Event(0, SessionUpdated, rendered)
 				}
 				s = shown{summary, &rendered}
 			}
@@ -64,7 +67,7 @@ func (r routes) followAll(ctx context.Context, out *server.Stream) error {
 			delete(had, summary.ID)
 		}
 		for id := range had {
-			out.Event(0, sessionDeleted, SessionGone{id})
+			out.Event(0, SessionRemoved, SessionGone{id})
 		}
 		if had == nil {
 			out.Event(0, sessionsSynced, SessionsSynced{len(has)})

@@ -1,0 +1,87 @@
+package hub
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"log/slog"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/agentapi/agentapi/internal/access"
+	"github.com/agentapi/agentapi/internal/fleet"
+)
+
+// secrets are made by the first hub of a fleet. Their JSON is file format.
+type secrets struct {
+	// Token is the API token of any hub that is given none.
+	Token string `json:"token"`
+	// Salt keeps a node from working out the keys of tasks to come.
+	Salt string `json:"salt"`
+}
+
+func (h *Hub) loadSecrets(ctx context.Context) (err error) {
+	h.secrets, err = change(ctx, h, settingSubject+"secrets", func(s *secrets) (bool, error) {
+		if s.Token != "" {
+			return false, nil
+		}
+		*s = secrets{rand.Text(), rand.Text()}
+		return true, nil
+	})
+	return err
+}
+
+// Token is the fleet's own API token.
+func (h *Hub) Token() string { return h.secrets.Token }
+
+// Tokens are the scoped tokens, which all hubs share.
+func (h *Hub) Tokens() *access.Tokens { return h.tokens }
+
+// settings serves access.Tokens, which never calls it twice at once.
+type settings struct {
+	hub *Hub
+	seq uint64
+}
+
+func (s *settings) Setting(name string) (value json.RawMessage, err error) {
+	value, s.seq, err = load[json.RawMessage](s.hub.life, s.hub, settingSubject+name)
+	return value, err
+}
+
+// SetSetting fails if another hub has changed the value since Setting.
+func (s *settings) SetSetting(name string, value json.RawMessage) error {
+	ctx, cancel := context.WithTimeout(s.hub.life, attemptTime)
+	defer cancel()
+	return s.hub.write(ctx, settingSubject+name, value, s.seq)
+}
+
+func (h *Hub) reloadTokens() {
+	for {
+		select {
+		case <-h.life.Done():
+			return
+		case <-h.tokensChanged:
+		}
+		for err := h.tokens.Reload(); err != nil && h.life.Err() == nil; err = h.tokens.Reload() {
+			slog.Error("the tokens may be out of date", "cause", err)
+			pause(h.life, fleet.Beat)
+		}
+	}
+}
+
+// AppendAudit adds an entry to the fleet's trail, whose stream has its own limit.
+func (h *Hub) AppendAudit(entry json.RawMessage, _ int) error {
+	id := rand.Text()
+	return persist(h.life, func(ctx context.Context) error {
+		_, err := h.js.Publish(ctx, auditSubject, entry, jetstream.WithMsgID(id))
+		return err
+	})
+}
+
+// Audit reads the trail, newest first.
+func (h *Hub) Audit(before int64, limit int, each func(id int64, entry []byte) error) error {
+	return h.backwards(h.life, h.audit, uint64(before), func(m *jetstream.RawStreamMsg) (bool, error) {
+		limit--
+		return limit > 0, each(int64(m.Sequence), m.Data)
+	})
+}

@@ -1,0 +1,171 @@
+package hub
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/agentapi/agentapi/internal/access"
+	"github.com/agentapi/agentapi/internal/fleet"
+)
+
+func callerOf(ctx context.Context) fleet.Caller {
+	c := access.From(ctx)
+	caller := fleet.Caller{Name: c.Name, TokenID: c.TokenID, Session: c.Session}
+	for _, scope := range c.Scopes {
+		caller.Scopes = append(caller.Scopes, string(scope))
+	}
+	return caller
+}
+
+// A host is one connection of one node to NATS.
+type host struct{ name, keyID, life string }
+
+// reach finds a node that is online, with the state file that the claim names, if it names one.
+func (v *view) reach(c claim) (host, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if m := v.nodes[c.Node]; m != nil && m.online && cmp.Or(c.Store, m.presence.Store) == m.presence.Store {
+		return host{m.name, m.keyID, m.presence.Life}, nil
+	}
+	return host{}, refuse(http.StatusServiceUnavailable, "the node %s is away", c.Node)
+}
+
+// dial takes the address that send has made.
+func (h *Hub) dial(_ context.Context, _, address string) (net.Conn, error) {
+	name, _, _ := net.SplitHostPort(address)
+	keyID, life, _ := strings.Cut(name, ".")
+	return h.tunnel.Open(fleet.Up(keyID, fmt.Sprintf("conn.%s.%s.%d", life, h.id, h.calls.Add(1)))), nil
+}
+
+// send makes a request of a node. The caller's secret stays here: the node learns only their rights.
+func (h *Hub) send(to host, caller fleet.Caller, request *http.Request) (*http.Response, error) {
+	rights, err := json.Marshal(caller)
+	if err != nil {
+		return nil, err
+	}
+	request.URL.Scheme, request.URL.Host, request.Host = "http", to.keyID+"."+to.life, "localhost"
+	request.Header.Set(fleet.CallerHeader, string(rights))
+	response, err := h.transport.RoundTrip(request)
+	if err != nil {
+		return nil, refuse(http.StatusServiceUnavailable, "the node %s does not answer", to.name)
+	}
+	return response, nil
+}
+
+// A call is one of JSON to /v1.
+type call struct {
+	method, path string
+	// key is its idempotency key, if it has one.
+	key     string
+	in, out any
+}
+
+// maxReply fits a task with the longest reply that a server keeps.
+const maxReply = 160 << 20
+
+func (h *Hub) call(ctx context.Context, to host, caller fleet.Caller, c call) error {
+	var body bytes.Buffer
+	if c.in != nil {
+		encoder := json.NewEncoder(&body)
+		encoder.SetEscapeHTML(false) // or a prompt within the limit could grow past it
+		if err := encoder.Encode(c.in); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, c.method, c.path, &body)
+	if err != nil {
+		return err
+	}
+	if request.Header.Set("Content-Type", "application/json"); c.key != "" {
+		request.Header.Set("Idempotency-Key", c.key)
+	}
+	response, err := h.send(to, caller, request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	var refusal struct{ Error string }
+	out := c.out
+	if response.StatusCode >= http.StatusMultipleChoices {
+		out = &refusal
+	}
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(out); err != nil {
+		return refuse(http.StatusBadGateway, "the reply of the node %s cannot be read: %v", to.name, err)
+	} else if response.StatusCode >= http.StatusMultipleChoices {
+		return refuse(statusOf(response), "%s", refusal.Error)
+	}
+	return nil
+}
+
+// statusOf keeps a node from redirecting a client, or from asking it for its token.
+func statusOf(response *http.Response) int {
+	status := response.StatusCode
+	if status < 200 || status/100 == 3 && status != http.StatusNotModified || status == http.StatusUnauthorized || status > 599 {
+		return http.StatusBadGateway
+	}
+	return status
+}
+
+// The only headers that pass to a node, and back.
+var (
+	requestHeaders = []string{"Accept", "Content-Type", "Idempotency-Key", "Last-Event-ID", "If-None-Match"}
+	replyHeaders   = []string{"Content-Type", "Content-Length", "Cache-Control", "ETag", "X-Accel-Buffering"}
+)
+
+// Forward has the node of a session answer a request. An error says that nothing was written.
+func (h *Hub) Forward(w http.ResponseWriter, r *http.Request, sessionID, target string) error {
+	to, err := h.hostOf(r.Context(), sessionID)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(r.Context(), r.Method, target, http.NoBody)
+	if err != nil {
+		return err
+	}
+	if request.ContentLength = r.ContentLength; r.ContentLength != 0 {
+		request.Body = r.Body
+	}
+	copyHeaders(request.Header, r.Header, requestHeaders)
+	response, err := h.send(to, callerOf(r.Context()), request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	copyHeaders(w.Header(), response.Header, replyHeaders)
+	// A node's reply has our origin, where a script could act with an admin's cookie on every other node.
+	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
+	w.WriteHeader(statusOf(response))
+	out := flusher{w, http.NewResponseController(w)}
+	_, _ = out.Write(nil) // a stream's headers must not wait for its first event
+	if _, err := io.CopyBuffer(out, response.Body, make([]byte, 8<<10)); err != nil {
+		panic(http.ErrAbortHandler) // so that no client takes a part for the whole
+	}
+	return nil
+}
+
+func copyHeaders(to, from http.Header, names []string) {
+	for _, name := range names {
+		if value := from.Get(name); value != "" {
+			to.Set(name, value)
+		}
+	}
+}
+
+type flusher struct {
+	w       io.Writer
+	control *http.ResponseController
+}
+
+func (f flusher) Write(data []byte) (n int, err error) {
+	if len(data) > 0 {
+		n, err = f.w.Write(data)
+	}
+	return n, cmp.Or(err, f.control.Flush())
+}

@@ -1,0 +1,233 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/fleet"
+	"github.com/agentapi/agentapi/internal/session"
+)
+
+// A task starts at most once because of two things. It is claimed for one state file by an atomic
+// change of its record, which is never undone. And it reaches that file with an idempotency key.
+// So a message of the queue may come any number of times, to any number of hubs.
+
+// holdTime is how soon another hub gets the tasks of one that has died.
+const holdTime = 10 * time.Second
+
+// maxInline is the size of the largest order that lies in the queue, and so in a hub's memory.
+const maxInline = 4 << 10
+
+// queued is a message of the queue. Its JSON is file format, as is that of an order.
+type queued struct {
+	// Record is the task's, in case its hub died before it had stored that.
+	Record taskRecord `json:"record"`
+	// Order is absent if it is in the object store.
+	Order json.RawMessage `json:"order,omitempty"`
+}
+
+func (q queued) object() string { return q.Record.View.Key + "-" + q.Record.Digest }
+
+type order struct {
+	Task           sessions.NewTask `json:"task"`
+	Caller         fleet.Caller     `json:"caller"`
+	IdempotencyKey string           `json:"idempotencyKey"`
+}
+
+// enqueue stores a new task, and returns its record, which may be that of a rival with the same key.
+func (h *Hub) enqueue(ctx context.Context, record taskRecord, o order) (taskRecord, error) {
+	q := queued{Record: record}
+	data, err := json.Marshal(o)
+	if err != nil {
+		return record, err
+	}
+	if len(data) <= maxInline {
+		q.Order = data
+	} else if _, err := h.orders.PutBytes(ctx, q.object(), data); err != nil {
+		return record, refuse(http.StatusServiceUnavailable, "the fleet's store did not take the task: %v", err)
+	}
+	if data, err = json.Marshal(q); err != nil {
+		return record, err
+	}
+	if err := persist(ctx, func(ctx context.Context) error {
+		_, err := h.js.Publish(ctx, queueSubject, data)
+		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.Description == "maximum messages exceeded" {
+			_ = h.orders.Delete(ctx, q.object()) // most have none
+			return refuse(http.StatusTooManyRequests, "the fleet's queue is at its limit of %d tasks; wait, or cancel some", maxQueue)
+		}
+		return err
+	}); err != nil {
+		return record, err
+	}
+	return h.createTask(ctx, record)
+}
+
+func (h *Hub) consume() error {
+	consuming, err := h.queue.Consume(func(m jetstream.Msg) {
+		meta, err := m.Metadata()
+		if err != nil {
+			return
+		}
+		number := meta.Sequence.Stream
+		if _, again := h.held.LoadOrStore(number, true); !again {
+			h.spawn(func() {
+				defer h.held.Delete(number)
+				h.hold(m, number)
+			})
+		}
+	}, jetstream.PullMaxMessages(64), jetstream.PullExpiry(2*fleet.Beat), jetstream.PullHeartbeat(fleet.Beat/2))
+	if err == nil {
+		context.AfterFunc(h.life, consuming.Stop)
+	}
+	return err
+}
+
+// hold keeps a message from other hubs until its task is on a node or over.
+func (h *Hub) hold(m jetstream.Msg, number uint64) {
+	var q queued
+	if err := json.Unmarshal(m.Data(), &q); err != nil {
+		slog.Error("a message of the queue cannot be read, and is left there", "number", number, "cause", err)
+		return
+	}
+	done := make(chan struct{})
+	h.spawn(func() {
+		for ticks := time.Tick(holdTime / 3); ; {
+			select {
+			case <-ticks:
+				_ = m.InProgress() // at worst another hub has it too
+			case <-done:
+				return
+			}
+		}
+	})
+	defer close(done)
+	for wait := 100 * time.Millisecond; h.life.Err() == nil; {
+		over, err := h.advance(q, number)
+		if over {
+			if q.Order == nil {
+				_ = h.orders.Delete(h.life, q.object()) // a twin of this message may have done so
+			}
+			_ = m.Ack() // if that is lost, the message comes again and is found to be over
+			return
+		} else if err != nil {
+			pause(h.life, wait)
+			wait = min(2*wait, fleet.Beat/2)
+		}
+	}
+	_ = m.Nak()
+}
+
+// advance takes a task one step towards a node.
+func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
+	key, sessionID := q.Record.View.Key, q.Record.View.SessionID
+	changed, unwatch := h.watchTask(key)
+	defer unwatch()
+	record, err := h.createTask(h.life, q.Record)
+	switch {
+	case err != nil:
+		return false, err
+	case record.Digest != q.Record.Digest:
+		return true, nil
+	case record.Delivered:
+		time.AfterFunc(holdTime, func() { h.release(record.Node, sessionID) }) // its report usually comes first
+		return true, nil
+	case record.View.Outcome != "":
+		h.release(record.Node, sessionID)
+		return true, nil
+	case record.Node != "":
+		return false, h.deliver(q, record)
+	}
+	var overdue <-chan time.Time
+	if !record.Deadline.IsZero() {
+		overdue = time.After(time.Until(record.Deadline))
+	}
+	t := h.join(number, sessionID, record.Needs)
+	defer h.leave(t)
+	select {
+	case granted := <-t.granted:
+		record, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
+			if !r.unclaimed() {
+				return false, nil
+			}
+			r.claim = granted
+			return true, nil
+		})
+		if err != nil || record.Node != granted.Node {
+			h.release(granted.Node, sessionID)
+		}
+	case <-overdue:
+		_, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
+			return r.unclaimed() && r.end(session.TimedOut, "", "The deadline passed before a node could take the task."), nil
+		})
+	case <-changed:
+	case <-h.life.Done():
+	}
+	return false, err
+}
+
+// deliver hands a task to the node that it is claimed for.
+func (h *Hub) deliver(q queued, record taskRecord) (err error) {
+	var task sessions.AgentTask
+	settle := func(edit func(*taskRecord) bool) error {
+		_, err := h.changeTask(h.life, record.View.Key, func(r *taskRecord) (bool, error) { return !r.Delivered && r.View.Outcome == "" && edit(r), nil })
+		return err
+	}
+	if lost := h.lost(record.claim); lost != "" {
+		return settle(func(r *taskRecord) bool { return r.end(session.Interrupted, "", lost) })
+	}
+	host, err := h.reach(record.claim)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(h.life, 5*time.Minute) // a worktree may take long
+	defer cancel()
+	data := []byte(q.Order)
+	if data == nil {
+		if data, err = h.orders.GetBytes(ctx, q.object()); err != nil {
+			return err
+		}
+	}
+	var o order
+	if err := json.Unmarshal(data, &o); err != nil {
+		return err
+	}
+	if !record.Deadline.IsZero() {
+		o.Task.TimeoutSeconds = max(time.Until(record.Deadline), time.Nanosecond).Seconds()
+	}
+	err = h.call(ctx, host, o.Caller, call{method: http.MethodPost, path: "/v1/tasks", key: o.IdempotencyKey, in: o.Task, out: &task})
+	refusal, _ := errors.AsType[huma.StatusError](err)
+	switch {
+	case passing(err):
+		return err
+	case err == nil || refusal.GetStatus() == http.StatusUnprocessableEntity: // it has it already, with more time left
+		return settle(func(r *taskRecord) bool {
+			r.Delivered = true
+			return true
+		})
+	}
+	reason := fmt.Sprintf("The node %s refused the task: %.2000v", record.Node, err)
+	return settle(func(r *taskRecord) bool { return r.end(session.Failed, agent.FailureRefused, reason) })
+}
+
+// lost says why a claim can never be met, if it cannot.
+func (v *view) lost(c claim) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch m := v.nodes[c.Node]; {
+	case m != nil && m.keyID == "":
+		return fmt.Sprintf("The node %s was removed as it was given this task, so it is not sent again.", c.Node)
+	case m != nil && m.online && m.presence.Store != c.Store:
+		return fmt.Sprintf("The node %s has come back with another state file, so this task is not sent again.", c.Node)
+	}
+	return ""
+}

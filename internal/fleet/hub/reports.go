@@ -1,0 +1,207 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/fleet"
+)
+
+// sessionRecord is a session as its node last reported it. It belongs to the first node that does
+// so, for good. Its JSON is file format.
+type sessionRecord struct {
+	Node string `json:"node"`
+	// View is nil once it is deleted.
+	View    *sessions.AgentSession `json:"view,omitempty"`
+	Settled string                 `json:"settled,omitempty"`
+	Stamp   fleet.Stamp            `json:"stamp"`
+}
+
+// maxSessions bounds what one node can make every hub remember.
+const maxSessions = 50_000
+
+var (
+	errForeign   = refuse(http.StatusForbidden, "that session or task is another node's")
+	errMalformed = refuse(http.StatusBadRequest, "the report is malformed or too large")
+)
+
+func (h *Hub) takeReport(msg *nats.Msg) {
+	// A node chooses the subject of the reply, and could have us speak to another with our rights.
+	keyID := fleet.Sender(msg.Subject)
+	if !strings.HasPrefix(msg.Reply, fleet.Down(keyID, "inbox.")) {
+		return
+	}
+	answer := func(receipt fleet.Receipt, err error) {
+		if err != nil {
+			receipt = fleet.Receipt{Error: err.Error(), Final: !passing(err)}
+		}
+		data, _ := json.Marshal(receipt) // it has only strings
+		_ = msg.Respond(data)            // the node asks again
+	}
+	var report fleet.Report
+	if json.Unmarshal(msg.Data, &report) != nil || max(len(report.Session), len(report.Task)) > fleet.MaxReport || len(report.Life+report.Settled) > 100 {
+		answer(fleet.Receipt{}, errMalformed)
+		return
+	}
+	m, err := h.reporter(keyID, report.Store)
+	if err != nil {
+		answer(fleet.Receipt{}, err)
+		return
+	}
+	h.spawn(func() {
+		receipt, err := h.store(h.life, m, report)
+		h.mu.Lock()
+		m.reporting = false
+		h.mu.Unlock()
+		answer(receipt, err)
+	})
+}
+
+// reporter lets a node have one report stored at a time, so that none can crowd the others out.
+func (v *view) reporter(keyID, store string) (*member, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch m := v.byKeyID[keyID]; {
+	case m == nil:
+		return nil, errors.New("its key is revoked")
+	case m.online && m.presence.Store != store:
+		return nil, errors.New("another server has joined with the same key")
+	case !m.online || m.reporting:
+		return nil, errors.New("the hub is not ready for it")
+	default:
+		m.reporting = true
+		return m, nil
+	}
+}
+
+func (h *Hub) store(ctx context.Context, m *member, report fleet.Report) (receipt fleet.Receipt, err error) {
+	switch {
+	case report.Session != nil:
+		receipt.Settled, err = h.storeSession(ctx, m, report)
+	case report.Task != nil:
+		err = h.storeTask(ctx, m.name, report)
+	case report.Only != nil:
+		for _, id := range h.others(m, report.Only) {
+			err = cmp.Or(err, h.deleteSession(ctx, m.name, id, report.Stamp))
+		}
+	case isID(report.Deleted):
+		err = h.deleteSession(ctx, m.name, report.Deleted, report.Stamp)
+	}
+	return receipt, err
+}
+
+func isTime(text string) bool {
+	_, err := time.Parse(time.RFC3339, text)
+	return err == nil
+}
+
+func (h *Hub) storeSession(ctx context.Context, m *member, report fleet.Report) (settled string, _ error) {
+	var s sessions.AgentSession
+	if json.Unmarshal(report.Session, &s) != nil || !isID(s.ID) || !isTime(s.CreatedAt) || !isTime(s.UpdatedAt) || s.USD < 0 || s.USD > 1e9 {
+		return "", errMalformed
+	}
+	h.mu.Lock()
+	crowded := m.sessions[s.ID] == nil && len(m.sessions) >= maxSessions
+	h.mu.Unlock()
+	if crowded {
+		return "", refuse(http.StatusConflict, "a node may have %d sessions at most: delete some", maxSessions)
+	}
+	record, err := change(ctx, h, sessionSubject+s.ID, func(r *sessionRecord) (bool, error) {
+		settled := cmp.Or(report.Settled, r.Settled)
+		if r.Node != "" && r.Node != m.name {
+			return false, errForeign
+		} else if !report.After(r.Stamp) || settled == r.Settled && reflect.DeepEqual(r.View, &s) {
+			return false, nil
+		}
+		*r = sessionRecord{m.name, &s, settled, report.Stamp}
+		return true, nil
+	})
+	return record.Settled, err
+}
+
+func (h *Hub) storeTask(ctx context.Context, node string, report fleet.Report) error {
+	var task sessions.AgentTask
+	if json.Unmarshal(report.Task, &task) != nil || !isID(task.Key) || !isID(task.SessionID) {
+		return errMalformed
+	}
+	if home, _, err := load[sessionRecord](ctx, h, sessionSubject+task.SessionID); err != nil || home.Node != node {
+		return cmp.Or(err, errForeign)
+	}
+	record, err := h.createTask(ctx, taskRecord{View: task, claim: claim{node, report.Store}, Delivered: true, Stamp: report.Stamp})
+	if err != nil || record.Stamp == report.Stamp && record.Node == node {
+		return err
+	}
+	_, err = h.changeTask(ctx, task.Key, func(r *taskRecord) (bool, error) {
+		if r.Node != node || r.View.SessionID != task.SessionID {
+			return false, errForeign
+		}
+		if task.CreatedAt = r.View.CreatedAt; !report.After(r.Stamp) || reflect.DeepEqual(r.View, task) && r.Delivered {
+			return false, nil
+		}
+		r.View, r.Delivered, r.Stamp, r.Deleted = task, true, report.Stamp, false
+		return true, nil
+	})
+	return err
+}
+
+// others are a node's sessions that are not among those with these short IDs.
+func (v *view) others(m *member, only []string) (ids []string) {
+	kept := map[string]bool{}
+	for _, short := range only {
+		kept[short] = true
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for id := range m.sessions {
+		if !kept[fleet.ShortID(id)] {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// deleteSession takes the texts of its tasks with it.
+func (h *Hub) deleteSession(ctx context.Context, node, id string, stamp fleet.Stamp) error {
+	record, _, err := load[sessionRecord](ctx, h, sessionSubject+id)
+	if err != nil || record.Node != node || !stamp.After(record.Stamp) {
+		return err
+	}
+	for seq := uint64(1); ; {
+		var entry *jetstream.RawStreamMsg
+		if err := persist(ctx, func(ctx context.Context) (err error) {
+			entry, err = h.index.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(indexSubject+id))
+			return unlessMissing(err)
+		}); err != nil {
+			return err
+		} else if entry == nil {
+			break
+		}
+		if _, err := h.changeTask(ctx, string(entry.Data), func(r *taskRecord) (bool, error) {
+			if r.Node != node || r.Deleted {
+				return false, nil
+			}
+			r.View = sessions.AgentTask{Key: r.View.Key, SessionID: id, CreatedAt: r.View.CreatedAt}
+			r.Needs, r.Delivered, r.Deleted = needs{}, true, true
+			return true, nil
+		}); err != nil {
+			return err
+		}
+		seq = entry.Sequence + 1
+	}
+	_, err = change(ctx, h, sessionSubject+id, func(r *sessionRecord) (bool, error) {
+		newer := stamp.After(r.Stamp)
+		*r = sessionRecord{Node: node, Stamp: stamp}
+		return newer, nil
+	})
+	return err
+}

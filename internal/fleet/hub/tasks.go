@@ -1,0 +1,321 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/agentapi/agentapi/internal/access"
+	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/fleet"
+	"github.com/agentapi/agentapi/internal/session"
+)
+
+// taskRecord is a task as the fleet keeps it. Its result stays on its node. Its JSON is file format.
+type taskRecord struct {
+	View sessions.AgentTask `json:"view"`
+	// Index is its number in the index.
+	Index uint64 `json:"index"`
+	// Digest, Needs and Deadline are those of a task that came through the queue.
+	Digest   string    `json:"digest,omitempty"`
+	Needs    needs     `json:"needs,omitzero"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	claim
+	// Delivered is set once its node is known to have it.
+	Delivered bool        `json:"delivered,omitempty"`
+	Stamp     fleet.Stamp `json:"stamp,omitzero"`
+	// Deleted is set once its session is. The record stays, so that a repeated call starts nothing.
+	Deleted bool `json:"deleted,omitempty"`
+}
+
+func (r *taskRecord) exists() bool    { return r.View.Key != "" }
+func (r *taskRecord) unclaimed() bool { return r.exists() && r.Node == "" && r.View.Outcome == "" }
+
+func (r *taskRecord) end(outcome session.Outcome, kind agent.FailureKind, reason string) bool {
+	v := &r.View
+	v.Status, v.Outcome, v.ErrorKind, v.Error, v.EndedAt, v.Request = "ended", outcome, kind, reason, sessions.Timestamp(time.Now()), nil
+	return true
+}
+
+func (h *Hub) changeTask(ctx context.Context, key string, edit func(*taskRecord) (bool, error)) (taskRecord, error) {
+	wrote := false
+	record, err := change(ctx, h, taskSubject+key, func(r *taskRecord) (changed bool, err error) {
+		changed, err = edit(r)
+		wrote = wrote || changed
+		return changed, err
+	})
+	if wrote {
+		_ = h.nc.Publish(taskChanged+key, nil) // those who wait also look now and then
+	}
+	return record, err
+}
+
+// createTask stores a record unless its key has one, and returns the one that it has then.
+func (h *Hub) createTask(ctx context.Context, record taskRecord) (taskRecord, error) {
+	key := record.View.Key
+	return h.changeTask(ctx, key, func(r *taskRecord) (bool, error) {
+		if r.exists() {
+			return false, nil
+		}
+		attempt, cancel := context.WithTimeout(ctx, attemptTime)
+		defer cancel()
+		ack, err := h.js.Publish(attempt, indexSubject+record.View.SessionID, []byte(key), jetstream.WithMsgID(key))
+		if err == nil {
+			*r = record
+			r.Index = ack.Sequence
+		}
+		return true, err
+	})
+}
+
+func (v *view) watchTask(key string) (changed chan struct{}, unwatch func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if changed = make(chan struct{}, 1); v.waiters[key] == nil {
+		v.waiters[key] = map[chan struct{}]bool{}
+	}
+	v.waiters[key][changed] = true
+	return changed, func() {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		if delete(v.waiters[key], changed); len(v.waiters[key]) == 0 {
+			delete(v.waiters, key)
+		}
+	}
+}
+
+func (v *view) takeChange(m *nats.Msg) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for changed := range v.waiters[strings.TrimPrefix(m.Subject, taskChanged)] {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Start queues a task for a new session, or gives it to the node of its session.
+func (h *Hub) Start(ctx context.Context, task sessions.NewTask, idempotencyKey string) (out sessions.AgentTask, err error) {
+	caller := callerOf(ctx)
+	mac := hmac.New(sha256.New, []byte(h.secrets.Salt))
+	mac.Write([]byte(cmp.Or(idempotencyKey, rand.Text())))
+	idempotencyKey = fmt.Sprintf("%x", mac.Sum(nil))
+	key := session.TaskKey(caller.TokenID, idempotencyKey)
+	access.Note(ctx, "taskKey", key)
+	record, _, err := load[taskRecord](ctx, h, taskSubject+key)
+	if err != nil {
+		return out, err
+	}
+	reused := refuse(http.StatusUnprocessableEntity, "this idempotency key was already used for a different task")
+	if task.SessionID != "" {
+		if record.exists() && record.View.SessionID != task.SessionID {
+			return out, reused
+		}
+		node, err := h.callSession(ctx, task.SessionID, call{method: http.MethodPost, path: "/v1/tasks", key: idempotencyKey, in: task, out: &out})
+		out.Key, out.SessionID, out.Node = key, task.SessionID, node
+		return out, err
+	}
+	body, err := json.Marshal(task)
+	if err != nil {
+		return out, err
+	}
+	digest := fmt.Sprintf("%x", sha256.Sum256(body))
+	if !record.exists() {
+		record = taskRecord{Digest: digest, Needs: needs{task.Runtime, task.ProjectPath, task.Labels}, View: sessions.AgentTask{
+			Key: key, SessionID: session.SessionFor(key), Runtime: task.Runtime, Status: "queued",
+			Prompt: session.StartOf(task.Prompt), CreatedAt: sessions.Timestamp(time.Now()),
+		}}
+		if task.Labels = nil; task.TimeoutSeconds > 0 {
+			record.Deadline = time.Now().UTC().Add(time.Duration(task.TimeoutSeconds * float64(time.Second)))
+		}
+		if record, err = h.enqueue(ctx, record, order{task, caller, idempotencyKey}); err != nil {
+			return out, err
+		}
+	}
+	if record.Digest != digest {
+		return out, reused
+	} else if record.Delivered {
+		return h.Task(ctx, key, 0, "")
+	}
+	return h.show(record), nil
+}
+
+// show is a task as the fleet last heard of it.
+func (v *view) show(r taskRecord) sessions.AgentTask {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	task := r.View
+	if task.Node = r.Node; r.unclaimed() {
+		if _, l := v.best(r.Needs); l < lacksRoom {
+			task.WaitingFor, task.WaitReason = "node", l.explain(r.Needs)
+		} else if l == lacksRoom {
+			task.WaitingFor, task.WaitReason = "capacity", l.explain(r.Needs)
+		}
+	} else if m := v.nodes[r.Node]; r.Node != "" && (m == nil || !m.online) {
+		if task.NodeAway, task.Request = true, nil; task.Outcome == "" {
+			task.WaitingFor, task.WaitReason = "node", "its node "+r.Node+" is away"
+		}
+		if task.Status == "waiting" { // nobody can answer it now
+			task.Status = "running"
+		}
+	}
+	return task
+}
+
+// reportLag is how long a task or a session that a node has just made may take to be known here.
+const reportLag = 2 * time.Second
+
+func isID(text string) bool {
+	id, err := uuid.Parse(text)
+	return err == nil && id.String() == text
+}
+
+// findTask gives the record of a task that the caller may see.
+func (h *Hub) findTask(ctx context.Context, key string) (record taskRecord, err error) {
+	if isID(key) {
+		changed, unwatch := h.watchTask(key)
+		defer unwatch()
+		if record, _, err = load[taskRecord](ctx, h, taskSubject+key); err == nil && !record.exists() {
+			await(ctx, changed, reportLag)
+			record, _, err = load[taskRecord](ctx, h, taskSubject+key)
+		}
+	}
+	if err == nil && (!record.exists() || record.Deleted || !access.From(ctx).Sees(record.View.SessionID)) {
+		err = refuse(http.StatusNotFound, "no task has the key %.100q, or its session was deleted", key)
+	}
+	return record, err
+}
+
+func await(ctx context.Context, changed <-chan struct{}, patience time.Duration) {
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	select {
+	case <-changed:
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
+
+// askNode calls a route of a task that its node has.
+func (h *Hub) askNode(ctx context.Context, r taskRecord, method, rest string) (task sessions.AgentTask, err error) {
+	host, err := h.reach(claim{Node: r.Node})
+	if err == nil {
+		err = h.call(ctx, host, callerOf(ctx), call{method: method, path: "/v1/tasks/" + r.View.Key + rest, out: &task})
+	}
+	// A node must not send a client to another's session.
+	task.Key, task.SessionID, task.CreatedAt, task.Node, task.NodeAway = r.View.Key, r.View.SessionID, r.View.CreatedAt, r.Node, false
+	return task, err
+}
+
+// Task gets a task, and waits as a server does, also for a node to take it or to come back.
+func (h *Hub) Task(ctx context.Context, key string, patience time.Duration, past string) (sessions.AgentTask, error) {
+	changed, unwatch := h.watchTask(key)
+	defer unwatch()
+	for end := time.Now().Add(patience); ; {
+		record, err := h.findTask(ctx, key)
+		if err != nil {
+			return sessions.AgentTask{}, err
+		}
+		if record.Delivered {
+			query := url.Values{"wait": {strconv.FormatFloat(max(0, time.Until(end).Seconds()), 'f', 3, 64)}, "past": {past}}
+			var task sessions.AgentTask
+			if task, err = h.askNode(ctx, record, http.MethodGet, "?"+query.Encode()); !passing(err) {
+				return task, err
+			}
+		}
+		switch task, left := h.show(record), time.Until(end); {
+		case task.Outcome != "" && !record.Delivered:
+			return task, nil
+		case left > 0 && ctx.Err() == nil:
+			await(ctx, changed, min(left, fleet.Beat/2))
+		case task.Outcome != "": // without its reply it would pass for one that has none
+			return task, refuse(http.StatusServiceUnavailable, "the task has ended as %s, but its result is out of reach: %v", task.Outcome, err)
+		default:
+			return task, nil
+		}
+	}
+}
+
+// Cancel ends a task in the queue, or asks its node to.
+func (h *Hub) Cancel(ctx context.Context, key string) (task sessions.AgentTask, err error) {
+	changed, unwatch := h.watchTask(key)
+	defer unwatch()
+	record, err := h.findTask(ctx, key)
+	ours := false
+	if err == nil {
+		record, err = h.changeTask(ctx, key, func(r *taskRecord) (bool, error) {
+			waits := r.unclaimed()
+			ours = ours || waits
+			return waits && r.end(session.Cancelled, "", ""), nil
+		})
+	}
+	// One that is on its way to a node can be stopped only there.
+	for end := time.Now().Add(holdTime); err == nil && !record.Delivered && record.View.Outcome == "" && time.Now().Before(end) && !h.show(record).NodeAway; {
+		await(ctx, changed, time.Second)
+		record, err = h.findTask(ctx, key)
+	}
+	switch {
+	case err != nil:
+		return task, err
+	case record.Delivered:
+		return h.askNode(ctx, record, http.MethodPost, "/cancel")
+	case record.View.Outcome == "":
+		return task, refuse(http.StatusServiceUnavailable, "the node %s may have the task, and does not answer; cancel it when that is back", record.Node)
+	case !ours:
+		return task, refuse(http.StatusConflict, "the task has already ended")
+	}
+	return h.show(record), nil
+}
+
+// maxSkipped bounds the search for one page among the tasks of deleted sessions.
+const maxSkipped = 1000
+
+// Tasks lists those of one session, from its node, or of all.
+func (h *Hub) Tasks(ctx context.Context, sessionID, before string, limit int) (page sessions.TaskPage, err error) {
+	if sessionID != "" {
+		query := url.Values{"sessionId": {sessionID}, "before": {before}, "limit": {strconv.Itoa(limit)}}
+		node, err := h.callSession(ctx, sessionID, call{method: http.MethodGet, path: "/v1/tasks?" + query.Encode(), out: &page})
+		for i := range page.Tasks {
+			page.Tasks[i].SessionID, page.Tasks[i].Node = sessionID, node
+		}
+		return page, err
+	}
+	var from taskRecord
+	if isID(before) {
+		from, _, err = load[taskRecord](ctx, h, taskSubject+before)
+	}
+	if err != nil || before != "" && !from.exists() {
+		return page, cmp.Or(err, refuse(http.StatusNotFound, "no task has the key %.100q", before))
+	}
+	page.Tasks = []sessions.AgentTask{}
+	seen, last := 0, ""
+	err = h.backwards(ctx, h.index, from.Index, func(m *jetstream.RawStreamMsg) (bool, error) {
+		if seen++; last != "" && (len(page.Tasks) == limit || seen > limit+maxSkipped) {
+			page.Next = last
+			return false, nil
+		}
+		record, _, err := load[taskRecord](ctx, h, taskSubject+string(m.Data))
+		if record.Index == m.Sequence { // a hub that died may have left a second entry
+			if last = record.View.Key; !record.Deleted {
+				page.Tasks = append(page.Tasks, h.show(record))
+			}
+		}
+		return true, err
+	})
+	return page, err
+}

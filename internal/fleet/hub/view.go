@@ -1,0 +1,263 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/fleet"
+)
+
+// A view is a hub's copy of the nodes and sessions. Tasks are read when they are needed.
+type view struct {
+	mu      sync.Mutex
+	nodes   map[string]*member // by name
+	byKeyID map[string]*member
+	homes   map[string]*member // by session
+	// seqs has the number of each value applied, since they come both by the watch and by reads.
+	seqs     map[string]uint64
+	onChange chan struct{}
+	// waiters are woken by a change to the task with their key.
+	waiters map[string]map[chan struct{}]bool
+	line    []*ticket
+}
+
+func newView() view {
+	return view{
+		nodes: map[string]*member{}, byKeyID: map[string]*member{}, homes: map[string]*member{}, seqs: map[string]uint64{},
+		onChange: make(chan struct{}), waiters: map[string]map[chan struct{}]bool{},
+	}
+}
+
+// A member is a node as a hub sees it.
+type member struct {
+	name, keyID string
+	presence    fleet.Presence
+	online      bool
+	silence     *time.Timer
+	// sessions never change: a change makes a new one.
+	sessions map[string]*sessions.AgentSession
+	running  int
+	usd      float64
+	// promised are the sessions that this hub has given it, and that it has not yet reported.
+	promised map[string]bool
+	shown    *sessions.Node
+	// reporting is set while one of its reports is being stored.
+	reporting bool
+}
+
+func (v *view) member(name string) *member {
+	if v.nodes[name] == nil {
+		v.nodes[name] = &member{name: name, sessions: map[string]*sessions.AgentSession{}, promised: map[string]bool{}}
+	}
+	return v.nodes[name]
+}
+
+// watch returns once the view has all that was stored.
+func (h *Hub) watch(ctx context.Context) error {
+	subjects := []string{nodeSubject + "*", sessionSubject + "*", settingSubject + "*"}
+	consumer, err := h.state.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{FilterSubjects: subjects})
+	if err != nil {
+		return err
+	}
+	loaded := make(chan struct{})
+	caughtUp := sync.OnceFunc(func() { close(loaded) })
+	watching, err := consumer.Consume(func(m jetstream.Msg) {
+		if meta, err := m.Metadata(); err == nil {
+			if h.apply(m.Subject(), m.Data(), meta.Sequence.Stream); meta.NumPending == 0 {
+				caughtUp() // there is always one message: the secrets
+			}
+		}
+	}, jetstream.PullExpiry(2*fleet.Beat), jetstream.PullHeartbeat(fleet.Beat/2))
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(h.life, watching.Stop)
+	select {
+	case <-loaded:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// apply takes in a value of the state, unless it has had a later one.
+func (h *Hub) apply(subject string, data []byte, seq uint64) {
+	if strings.HasPrefix(subject, taskSubject) {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if seq <= h.seqs[subject] {
+		return
+	}
+	h.seqs[subject] = seq
+	var node nodeRecord
+	var session sessionRecord
+	if name, ok := strings.CutPrefix(subject, nodeSubject); ok && json.Unmarshal(data, &node) == nil {
+		h.rekey(h.member(name), node.ID)
+	} else if id, ok := strings.CutPrefix(subject, sessionSubject); ok && json.Unmarshal(data, &session) == nil {
+		h.putSession(h.member(session.Node), id, session.View)
+	} else {
+		select {
+		case h.tokensChanged <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (h *Hub) rekey(m *member, keyID string) {
+	if m.keyID != "" && m.keyID != keyID {
+		delete(h.byKeyID, m.keyID)
+		if h.setPresence(m, fleet.Presence{}, false); h.broker != nil {
+			h.broker.expel(m.name)
+		}
+	}
+	if m.keyID = keyID; keyID != "" {
+		h.byKeyID[keyID] = m
+	}
+	h.changed(m)
+}
+
+func works(s *sessions.AgentSession) int {
+	if s.Status == "running" || s.Status == "waiting_permission" {
+		return 1
+	}
+	return 0
+}
+
+// putSession takes nil for one that is deleted.
+func (v *view) putSession(m *member, id string, s *sessions.AgentSession) {
+	if old := m.sessions[id]; old != nil {
+		m.running, m.usd = m.running-works(old), m.usd-old.USD
+	}
+	delete(m.promised, id)
+	if s == nil {
+		delete(m.sessions, id)
+		delete(v.homes, id)
+	} else {
+		s.Node, s.NodeAway = m.name, !m.online
+		m.sessions[id], v.homes[id], m.running, m.usd = s, m, m.running+works(s), m.usd+s.USD
+	}
+	v.changed(m)
+}
+
+const maxBeat = 16 << 10
+
+func (h *Hub) takeBeat(msg *nats.Msg) {
+	var p fleet.Presence
+	if len(msg.Data) > maxBeat || json.Unmarshal(msg.Data, &p) != nil || !fleet.Word.MatchString(p.Life) || !fleet.Word.MatchString(p.Store) {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	m := h.byKeyID[fleet.Sender(msg.Subject)]
+	// The first of two servers with one key stays the node.
+	if m == nil || m.online && (p.Store != m.presence.Store || p.Leaving && p.Life != m.presence.Life) {
+		return
+	}
+	h.setPresence(m, p, !p.Leaving)
+	var silence *time.Timer
+	silence = time.AfterFunc(fleet.Silence, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if m.silence == silence {
+			h.setPresence(m, m.presence, false)
+		}
+	})
+	if m.silence != nil {
+		m.silence.Stop()
+	}
+	m.silence = silence
+}
+
+func (h *Hub) setPresence(m *member, p fleet.Presence, online bool) {
+	if online == m.online && reflect.DeepEqual(p, m.presence) {
+		return
+	}
+	if m.online && (!online || p.Life != m.presence.Life) {
+		h.tunnel.Break(fleet.Up(m.keyID, "conn."+m.presence.Life+"."))
+	}
+	if online != m.online {
+		slog.Info("a node has come or gone", "node", m.name, "online", online)
+		for id, s := range m.sessions {
+			next := *s
+			next.NodeAway = !online
+			m.sessions[id] = &next
+		}
+	}
+	m.presence, m.online = p, online
+	h.changed(m)
+}
+
+// changed shows a node anew, and wakes whoever waits for anything of the view.
+func (v *view) changed(m *member) {
+	p := m.presence
+	next := &sessions.Node{
+		Name: m.name, Online: m.online, Version: p.Version, Labels: p.Labels, Projects: p.Projects, Runtimes: slices.Sorted(maps.Keys(p.Agents)),
+		Capacity: p.Capacity, Running: m.running, Sessions: len(m.sessions), USD: max(0, m.usd),
+	}
+	if !reflect.DeepEqual(next, m.shown) {
+		m.shown = next
+	}
+	v.admit()
+	close(v.onChange)
+	v.onChange = make(chan struct{})
+}
+
+// Nodes lists the nodes by name.
+func (v *view) Nodes() []*sessions.Node {
+	v.mu.Lock()
+	nodes := make([]*sessions.Node, 0, len(v.byKeyID))
+	for _, m := range v.byKeyID {
+		nodes = append(nodes, m.shown)
+	}
+	v.mu.Unlock()
+	slices.SortFunc(nodes, func(a, b *sessions.Node) int { return cmp.Compare(a.Name, b.Name) })
+	return nodes
+}
+
+// Sessions lists those of all nodes in no order, with a channel that is closed at the next change
+// to them or to the nodes.
+func (v *view) Sessions() ([]*sessions.AgentSession, <-chan struct{}) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	all := make([]*sessions.AgentSession, 0, len(v.homes))
+	for _, m := range v.byKeyID {
+		all = slices.AppendSeq(all, maps.Values(m.sessions))
+	}
+	return all, v.onChange
+}
+
+// Offers is what the nodes that are online have between them. It has a mode only if they agree on it.
+func (v *view) Offers() (info sessions.ServerInfo) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	names, modes := map[string]string{}, map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(v.nodes)) {
+		if m := v.nodes[name]; m.online {
+			maps.Copy(names, m.presence.Agents)
+			info.PermissionMode, modes[m.presence.Mode] = m.presence.Mode, true
+			info.Directory = cmp.Or(info.Directory, cmp.Or(m.presence.Projects...))
+		}
+	}
+	if len(modes) > 1 {
+		info.PermissionMode = ""
+	}
+	info.Runtimes = []sessions.ServerRuntime{}
+	for _, runtime := range slices.Sorted(maps.Keys(names)) {
+		info.Runtimes = append(info.Runtimes, sessions.ServerRuntime{Runtime: runtime, Name: names[runtime], Installed: true, Enabled: true})
+	}
+	return info
+}
