@@ -1172,6 +1172,41 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/nodes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the nodes of a hub; a server has none */
+        get: operations["listNodes"];
+        put?: never;
+        /** Make the key of a new node */
+        post: operations["addNode"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/nodes/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke a node's key, and hide its sessions */
+        delete: operations["removeNode"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/server": {
         parameters: {
             query?: never;
@@ -1768,6 +1803,10 @@ export interface components {
             /** Format: uuid */
             id: string;
             model?: string;
+            /** @description From a hub: the machine that it is on. */
+            node?: string;
+            /** @description That machine is out of reach, so this is the last that was heard. */
+            nodeAway?: boolean;
             /**
              * @description How that task ended.
              * @enum {string}
@@ -1805,6 +1844,11 @@ export interface components {
             updatedAt: string;
             usage?: components["schemas"]["ClaudeUsage"];
             /**
+             * Format: double
+             * @description From a hub: what it had cost when its latest task ended.
+             */
+            usd?: number;
+            /**
              * @description Why the next of those has not: other sessions run, a usage limit holds the account, the agent needs a login, or it fails to start.
              * @enum {string}
              */
@@ -1828,6 +1872,10 @@ export interface components {
             errorKind?: "login" | "limit" | "provider" | "crash" | "protocol" | "refused";
             /** Format: uuid */
             key: string;
+            /** @description From a hub: the machine that has taken it. */
+            node?: string;
+            /** @description That machine is out of reach, so this is the last that was heard. */
+            nodeAway?: boolean;
             /**
              * @description Only once it has ended.
              * @enum {string}
@@ -1851,11 +1899,13 @@ export interface components {
              * @enum {string}
              */
             status: "queued" | "running" | "waiting" | "ended";
+            /** @description From a hub: the same in words. */
+            waitReason?: string;
             /**
-             * @description Why a queued task has not started, if that is not just its place in line.
+             * @description Why a queued task has not started, if that is not just its place in line. node: no node can take it, or its own is away.
              * @enum {string}
              */
-            waitingFor?: "capacity" | "limit" | "login" | "start";
+            waitingFor?: "capacity" | "limit" | "login" | "start" | "node";
             worktree?: components["schemas"]["SessionWorktree"];
         };
         Answer: {
@@ -2576,6 +2626,13 @@ export interface components {
             config: unknown;
             name: string;
         };
+        NewNode: {
+            /** @description For --hub. */
+            hub: string;
+            /** @description For AGENTAPI_HUB_KEY. Shown only now. */
+            key: string;
+            name: string;
+        };
         NewToken: {
             /** Format: date-time */
             createdAt: string;
@@ -2588,6 +2645,43 @@ export interface components {
             sessionId?: string;
             /** @description Shown only now. */
             token: string;
+        };
+        Node: {
+            /**
+             * Format: int64
+             * @description How many of its sessions may work at once.
+             */
+            capacity: number;
+            labels?: {
+                [key: string]: string;
+            };
+            name: string;
+            online: boolean;
+            /** @description The directories in and below which it takes tasks. */
+            projects?: string[];
+            /**
+             * Format: int64
+             * @description How many work, or wait to.
+             */
+            running: number;
+            runtimes?: string[];
+            /** Format: int64 */
+            sessions: number;
+            /**
+             * Format: double
+             * @description What its sessions have cost.
+             */
+            usd: number;
+            version?: string;
+        };
+        NodeGone: {
+            name: string;
+        };
+        NodeList: {
+            nodes: components["schemas"]["Node"][];
+        };
+        NodeRemoved: {
+            removed: boolean;
         };
         Notice: {
             /** @enum {string} */
@@ -2886,6 +2980,8 @@ export interface components {
             directory: string;
             /** @description Clients can make sessions. Otherwise there is just the one of the server's command. */
             hosting: boolean;
+            /** @description The sessions are those of a fleet's nodes. */
+            hub?: boolean;
             /** @description What --permission-mode was. Without it, each agent has its own policy. */
             permissionMode?: string;
             runtimes: components["schemas"]["ServerRuntime"][];
@@ -5902,6 +5998,14 @@ export interface operations {
                         data: components["schemas"]["SessionsSynced"];
                         /** @enum {string} */
                         event: "sessions.synced";
+                    } | {
+                        data: components["schemas"]["Node"];
+                        /** @enum {string} */
+                        event: "node.updated";
+                    } | {
+                        data: components["schemas"]["NodeGone"];
+                        /** @enum {string} */
+                        event: "node.deleted";
                     };
                 };
             };
@@ -5948,6 +6052,103 @@ export interface operations {
                     "application/json": components["schemas"]["Refusal"];
                     "application/problem+json": Record<string, never>;
                     "text/plain": string;
+                };
+            };
+        };
+    };
+    listNodes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NodeList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    addNode: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    name: string;
+                } & {
+                    [key: string]: unknown;
+                };
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewNode"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    removeNode: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NodeRemoved"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -6026,6 +6227,10 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": {
+                    /** @description For a hub: labels that the new session's node must have. Each node has its name as the label node. */
+                    labels?: {
+                        [key: string]: string;
+                    };
                     /** @description The absolute path of a directory. */
                     projectPath: string;
                     /** @description A key of GET /v1/config. */
@@ -6977,6 +7182,10 @@ export interface operations {
                      */
                     depth?: number;
                     effort?: string;
+                    /** @description For a hub: labels that the new session's node must have. Each node has its name as the label node. */
+                    labels?: {
+                        [key: string]: string;
+                    };
                     /** Format: double */
                     maxUsd?: number;
                     model?: string;
