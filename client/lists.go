@@ -23,12 +23,15 @@ type Session struct {
 	Attention string `json:"attention,omitempty"`
 	Title     string `json:"title,omitempty"`
 	// Prompt, TaskKey, Outcome and Error are of its latest task.
-	Prompt    string    `json:"prompt,omitempty"`
-	TaskKey   string    `json:"taskKey,omitempty"`
-	Outcome   Outcome   `json:"outcome,omitempty"`
-	Error     string    `json:"error,omitempty"`
-	Queued    int       `json:"queued,omitempty"`
-	Worktree  *Worktree `json:"worktree,omitempty"`
+	Prompt   string    `json:"prompt,omitempty"`
+	TaskKey  string    `json:"taskKey,omitempty"`
+	Outcome  Outcome   `json:"outcome,omitempty"`
+	Error    string    `json:"error,omitempty"`
+	Queued   int       `json:"queued,omitempty"`
+	Worktree *Worktree `json:"worktree,omitempty"`
+	// Node and NodeAway come from a hub.
+	Node      string    `json:"node,omitempty"`
+	NodeAway  bool      `json:"nodeAway,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
 	UpdatedAt time.Time `json:"updatedAt,omitzero"`
 }

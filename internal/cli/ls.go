@@ -31,6 +31,12 @@ func lsCommand() *cobra.Command {
 		}
 		rows := [][]string{{"SESSION", "AGENT", "STATUS", "NEEDS", "UPDATED", "PROJECT", "TITLE"}}
 		for _, s := range all {
+			if s.Node != "" {
+				s.ProjectPath = s.Node + ":" + s.ProjectPath
+			}
+			if s.NodeAway {
+				s.Attention = "its node"
+			}
 			rows = append(rows, []string{
 				shortID(s.ID), s.Runtime, s.Status, s.Attention, clock(cmp.Or(s.UpdatedAt, s.CreatedAt)), s.ProjectPath,
 				agent.Excerpt(cmp.Or(s.Title, s.Prompt), 60),

@@ -28,6 +28,7 @@ type runFlags struct {
 	local        localOptions
 	input        input
 	schemaFile   string
+	labels       []string
 	timeout      time.Duration
 	asJSON, deny bool
 }
@@ -68,6 +69,7 @@ func runCommand() *cobra.Command {
 	o.input.addFlag(f)
 	f.StringVarP(&o.server.url, "url", "u", "", "run it on this server (default: in this process, with no server)")
 	f.StringVar(&o.order.SessionID, "session", "", "with --url: go on in this session; the start of its ID will do")
+	f.StringSliceVar(&o.labels, "label", nil, "with the --url of a hub: NAME=VALUE that the task's node must have")
 	o.server.addSecretFlags(f)
 	return cmd
 }
@@ -91,6 +93,11 @@ func (o *runFlags) check(flags *pflag.FlagSet, args []string) (err error) {
 	o.order.TimeoutSeconds = o.timeout.Seconds()
 	if o.local.mode, err = agent.ParseMode(o.order.PermissionMode); err != nil {
 		return err
+	}
+	if o.order.Labels, err = parseLabels(o.labels); err != nil {
+		return err
+	} else if flags.Changed("label") && o.order.Labels == nil {
+		return errors.New("--label is empty: give it a value, or leave it out")
 	}
 	if o.schemaFile != "" {
 		if o.order.OutputSchema, err = readSchema(o.schemaFile); err != nil {
@@ -180,7 +187,7 @@ func (o *runFlags) perform(ctx context.Context, c *client.Client, argument strin
 		note("Running %s in the session %s.", task.Runtime, task.SessionID)
 	}
 	if task.WaitingFor != "" && task.WaitingFor != "start" {
-		note("Waiting for: %s.", task.WaitingFor)
+		note("Waiting for: %s.", cmp.Or(task.WaitReason, task.WaitingFor))
 	}
 	if task, err = attend(ctx, c, task, user); task.Status == client.Ended {
 		note("%s", tally(task))
