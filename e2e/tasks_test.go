@@ -56,7 +56,8 @@ func TestATaskFromOneCallToItsEnd(t *testing.T) {
 	s.ok("POST "+slow+"/cancel", nil)
 	s.result(slow).at("outcome").is("cancelled")
 
-	s.order(obj{"prompt": "other", "runtime": demo, "projectPath": s.site.dir})
+	s.result(s.order(obj{"prompt": "other", "runtime": demo, "projectPath": s.site.dir, "model": "nope"})).
+		is(obj{"outcome": "failed", "errorKind": "refused", "error": containing(`"nope"`, "demo-swift")})
 	page := s.get("/v1/tasks?limit=3")
 	page.at("tasks").each("prompt").is(arr{"other", "slow", "fail"})
 	s.get("/v1/tasks?sessionId=" + id + "&before=" + page.at("next").str()).is(obj{"next": absent}).

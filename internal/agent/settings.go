@@ -86,6 +86,8 @@ type Options struct {
 type Choices struct {
 	Modes  []Mode        `json:"permission_modes"`
 	Models []ModelOption `json:"models"`
+	// Aliases says that a launch may name a model in other ways too, which the provider judges.
+	Aliases bool `json:"-"`
 }
 
 // ModelOption is a model on offer. Settings.Model holds its ID whenever it is the one in force.

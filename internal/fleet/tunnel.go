@@ -186,6 +186,8 @@ func (l *link) send() {
 			buffer = make([]byte, maxData)
 		}
 	}
+	// Whoever still writes learns of the end only when deliver closes, which must not wait for them to read.
+	_ = l.pipe.SetWriteDeadline(time.Now().Add(Beat))
 }
 
 func (l *link) deliver() {

@@ -206,6 +206,8 @@ func (s *Session) meets(t *terms) error {
 		return nil
 	case mode != "" && inForce != "" && inForce.Wider(mode):
 		return fmt.Errorf("the agent runs in the %s mode, and did not take %s", inForce, mode)
+	case t.Settings.Model != "" && t.Settings.Model != s.settings.Model && !s.choices.Aliases:
+		return cmp.Or(s.choices.Check(s.settings, agent.Settings{Model: t.Settings.Model}), fmt.Errorf("the agent did not take the model %q", t.Settings.Model))
 	case t.MaxUSD > 0:
 		return s.config.knowsPrice(s.settings.Model, s.choices.Models)
 	}

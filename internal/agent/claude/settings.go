@@ -127,7 +127,7 @@ func (t *translator) restoreDefaultModel(g greeting, then func()) {
 func (t *translator) announce() {
 	choices := &agent.Choices{
 		Modes:  []agent.Mode{agent.ModeAsk, agent.ModeAcceptEdits, agent.ModeAuto, agent.ModePlan, agent.ModeDontAsk},
-		Models: make([]agent.ModelOption, len(t.models)),
+		Models: make([]agent.ModelOption, len(t.models)), Aliases: true,
 	}
 	if t.bypassOffered || t.bypassArmed {
 		choices.Modes = append(choices.Modes, agent.ModeBypass)
