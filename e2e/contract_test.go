@@ -22,6 +22,8 @@ type subject struct {
 	onScreen bool
 	// touch is the script of a command that needs approval.
 	touch string
+	// chosen holds the settings that a scenario has changed.
+	chosen obj
 }
 
 // The contract is the same for every agent. The scenarios share one conversation, since agents are
@@ -38,8 +40,9 @@ var scenarios = []struct {
 	{"interrupt", func(c agent.Capabilities) bool { return c.Interrupt }, (*subject).isInterrupted},
 	{"image", func(c agent.Capabilities) bool { return c.Images }, (*subject).takesAnImage},
 	{"allow and deny", func(c agent.Capabilities) bool { return c.Approvals }, (*subject).asksFirst},
-	{"resume", func(c agent.Capabilities) bool { return c.Resume }, (*subject).resumes},
-	{"settings", func(c agent.Capabilities) bool { return c.Settings }, (*subject).keepsItsSettings},
+	{"crash", func(c agent.Capabilities) bool { return c.Resume }, (*subject).resumesAfterACrash},
+	{"settings", func(c agent.Capabilities) bool { return c.Settings }, (*subject).takesSettings},
+	{"restart", func(c agent.Capabilities) bool { return c.Resume || c.Settings }, (*subject).restarts},
 	{"compact", func(c agent.Capabilities) bool { return c.Compact }, (*subject).compacts},
 	{"refusals", nil, (*subject).refusesWhatItCannotDo},
 	{"provider error", nil, (*subject).failsTruthfully},
@@ -194,13 +197,7 @@ func (s *subject) asksFirst() {
 	}
 }
 
-func (s *subject) resumes() {
-	before := s.snapshot()
-	s.stop()
-	s.server = s.again()
-	s.snapshot().is(before)
-	s.ask("[[recall walrus]]").is("remembered")
-
+func (s *subject) resumesAfterACrash() {
 	killed := s.runCommand(s.lab, "[[run sleep 9002]]")
 	next := s.send("[[recall walrus]]")
 	s.kill()
@@ -211,7 +208,7 @@ func (s *subject) resumes() {
 	s.get("/messages").at("messages").where(obj{"content": "first"}).is(arr{obj{"role": "agent"}})
 }
 
-func (s *subject) keepsItsSettings() {
+func (s *subject) takesSettings() {
 	current := s.get("/settings")
 	for _, bad := range []obj{{"model": "no such model"}, {"effort": "superhuman"}, {"permission_mode": "reckless"}} {
 		s.call("PUT /settings", bad).problem(400)
@@ -231,9 +228,20 @@ func (s *subject) keepsItsSettings() {
 	}
 	s.ok("PUT /settings", change).at("settings").is(change)
 	s.ask("[[say set]]").is("set")
+	s.chosen = change
+}
+
+func (s *subject) restarts() {
+	before := s.snapshot()
 	s.stop()
 	s.server = s.again()
-	s.get("/status").at("settings").is(change)
+	s.snapshot().is(before)
+	if s.can.Settings {
+		s.get("/status").at("settings").is(s.chosen)
+	}
+	if s.can.Resume {
+		s.ask("[[recall walrus]]").is("remembered")
+	}
 }
 
 func (s *subject) compacts() {

@@ -35,7 +35,7 @@ test("a tab in the background shows a badge and sends notifications", async ({ c
   await expect(icon).toHaveAttribute("href", /3b82f6/);
 });
 
-test("the app can be installed, and keeps a chosen theme", async ({ chat, lab, page, context }) => {
+test("the app can be installed, and keeps a chosen theme @desktop", async ({ chat, lab, page, context }) => {
   await chat.open(await lab.demo());
   const devtools = await context.newCDPSession(page);
   const { errors, manifest } = await devtools.send("Page.getAppManifest");

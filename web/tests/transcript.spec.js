@@ -58,7 +58,7 @@ test("a task says how its terms ended it, and shows an output that its reply lac
   await chat.look("output");
 });
 
-test("nothing that an agent writes runs or loads", async ({ chat, lab, page }) => {
+test("nothing that an agent writes runs or loads @desktop", async ({ chat, lab, page }) => {
   const server = await lab.demo();
   const { headers } = await fetch(`${server.url}/chat/`);
   expect(headers.get("Content-Security-Policy")).toMatch(/default-src 'none'; script-src 'self';.*img-src 'self' data: blob:;/);

@@ -50,6 +50,7 @@ func TestRealCostsDocumentsAndDefaultModel(t *testing.T) {
 	run.Configure(agent.Settings{Model: "lab/plain"})
 	contains(t, "request", run.Heard(heardBy(l), "read again", agenttest.Documents()...), `"model":"plain"`)
 	contains(t, "warnings", notices(run.Recorder), "no PDFs")
+	equal(t, "the cost with no price", only(t, run.Ask("hi"), agent.ItemUsage).USD, nil)
 	run.Close()
 
 	launch := agent.Launch{Resume: run.Current().Identified.ID, Options: agent.Options{DefaultModel: true}}

@@ -163,17 +163,3 @@ func checkCompact(t *testing.T, l *lab.Lab, run *agenttest.Run) {
 	completed(t, run.Ask("[[say compacted]]"), "compacted")
 	lacks(t, "the request", lastRequest(l), "[[think hm]]")
 }
-
-func TestRealCosts(t *testing.T) {
-	run := startReal(t, lab.New(t), agent.Launch{})
-	calls := completed(t, run.Ask(subagent("[[say report]]")), "done").Of(agent.ItemUsage)
-	equal(t, "calls, with the subagent's", len(calls), 3)
-	for _, call := range calls {
-		equal(t, "cost", call.USD, new(0.0045))
-	}
-	for _, m := range run.Current().Choices.Models {
-		equal(t, m.ID+" has a price", m.OwnPrice, m.ID == "lab/scripted")
-	}
-	run.Configure(agent.Settings{Model: "lab/plain"})
-	equal(t, "the cost with no price", only(t, run.Ask("hi"), agent.ItemUsage).USD, nil)
-}

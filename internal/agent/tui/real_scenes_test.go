@@ -174,6 +174,11 @@ func approvals(s *session) {
 	agenttest.Equal(s.t, "a late answer", s.Respond(s.t.Context(), request.ID, agent.Answer{OptionID: "1"}), agent.ErrNotPending)
 }
 
+func unasked(s *session) {
+	agenttest.Completed(s.t, s.ask("[[run touch made]][[say unasked]]"), "unasked")
+	agenttest.Equal(s.t, "ran", s.exists("made"), true)
+}
+
 func commandWithAGap(s *session) {
 	if !s.profile.approvals {
 		return

@@ -21,6 +21,8 @@ type realAgent struct {
 	journal agent.OpenJournal
 	// inline says that it leaves its conversation in the scrollback.
 	inline bool
+	// bypass starts it in that mode, and not in the one that asks.
+	bypass bool
 }
 
 var realAgents = []realAgent{
@@ -54,7 +56,9 @@ func (a realAgent) start(t *testing.T, l *lab.Lab, size agent.TerminalConfig, re
 	t.Helper()
 	l.Setenv("OPENCODE_PERMISSION", `{"bash": "ask"}`)
 	launch := agent.Launch{Dir: l.Dir, Env: l.Env, Resume: resume}
-	if _, ok := a.profile.modes[agent.ModeAsk]; ok {
+	if a.bypass {
+		launch.Settings.Mode = agent.ModeBypass
+	} else if _, ok := a.profile.modes[agent.ModeAsk]; ok {
 		launch.Settings.Mode = agent.ModeAsk
 		launch.Env = append(slices.Clone(l.Env), "COPILOT_ALLOW_ALL=true") // the mode must win
 	}
@@ -92,10 +96,15 @@ func TestRealAgentsInANarrowTerminal(t *testing.T) {
 
 func TestRealAgentsInAShortTerminal(t *testing.T) {
 	eachAgent(t, func(t *testing.T, a realAgent) {
-		a.start(t, lab.New(t), agent.TerminalConfig{Columns: 80, Rows: 30}, "").play(longReply, repeats)
 		if a.journal != nil {
-			a.start(t, lab.New(t), agent.TerminalConfig{Columns: 80, Rows: 30, NoJournal: true}, "").play(longReply, repeats)
+			a.start(t, lab.New(t), agent.TerminalConfig{Columns: 80, Rows: 30}, "").play(longReply, repeats)
 		}
+		scenes := []func(*session){longReply, repeats}
+		// The bypass mode shares this start. Claude Code refuses it to root, and Pi never asks.
+		if a.bypass = a.profile != Claude && a.profile != Pi; a.bypass {
+			scenes = append(scenes, unasked)
+		}
+		a.start(t, lab.New(t), agent.TerminalConfig{Columns: 80, Rows: 30, NoJournal: true}, "").play(scenes...)
 	})
 }
 
@@ -143,20 +152,6 @@ func TestResume(t *testing.T) {
 			first.Close(agenttest.Patience)
 			second := a.start(t, l, agent.TerminalConfig{}, id)
 			agenttest.Completed(t, second.ask("[[recall pelican]]"), "remembered")
-		})
-	}
-}
-
-func TestBypassMode(t *testing.T) {
-	for _, p := range []*Profile{Codex, Gemini, Kimi, Copilot, OpenCode} {
-		t.Run(p.command, func(t *testing.T) {
-			t.Parallel()
-			l := lab.New(t)
-			l.Setenv("OPENCODE_PERMISSION", `{"bash": "ask"}`)
-			launch := agent.Launch{Dir: l.Dir, Env: l.Env, Settings: agent.Settings{Mode: agent.ModeBypass}}
-			s := &session{run: startRun(t, p, nil, agent.Config{Argv: []string{l.Bin(p.command)}}, launch), lab: l}
-			agenttest.Completed(t, s.ask("[[run touch made]][[say unasked]]"), "unasked")
-			agenttest.Equal(t, "ran", s.exists("made"), true)
 		})
 	}
 }
