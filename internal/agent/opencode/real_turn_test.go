@@ -99,7 +99,7 @@ func checkImagesAndModels(t *testing.T, l *lab.Lab, run *agenttest.Run) {
 
 	equal(t, "models", run.Current().Choices.Models, []agent.ModelOption{
 		{ID: "lab/plain", Name: "Plain", Description: "lab"},
-		{ID: "lab/scripted", Name: "Scripted", Description: "lab", Efforts: []string{"low", "medium", "high"}},
+		{ID: "lab/scripted", Name: "Scripted", Description: "lab", Efforts: []string{"low", "medium", "high"}, OwnPrice: true},
 	})
 	equal(t, "settings", run.Configure(agent.Settings{Model: "lab/plain"}), agent.Settings{Model: "lab/plain"})
 	equal(t, "model", only(t, run.Ask("[[say blind]]", picture), agent.ItemUsage).Model, "lab/plain")
