@@ -125,9 +125,9 @@ func (r *reporter) session(ctx context.Context, session sessions.AgentSession) e
 
 // spend is what a session has cost so far.
 func (r *reporter) spend(ctx context.Context, id string) float64 {
-	var bill struct{ USD float64 }
+	var bill struct{ Cost struct{ USD float64 } }
 	_ = r.local.Do(ctx, http.MethodGet, "/s/"+id+"/cost", nil, &bill) // unreadable records must not hide the session
-	return bill.USD
+	return bill.Cost.USD
 }
 
 // tasks reports those of a session that have changed, oldest first.
