@@ -1,7 +1,7 @@
 import { Endpoint, type Options, randomKey } from "./endpoint.js";
 import { refused } from "./errors.js";
 import { type EventsOptions, sessionEvents } from "./events.js";
-import { Outage, persist } from "./retry.js";
+import { firstPause, Outage, persist, sleep } from "./retry.js";
 import type { Answer, ConversationEvent, NewTask, Task, TaskPage, TaskQuery, TaskRequest } from "./types.js";
 
 interface Abortable {
@@ -51,8 +51,11 @@ export class Client extends Endpoint {
   async wait<Output = unknown>(key: string, { past, signal }: WaitOptions = {}) {
     const poll = () => this.GET("/v1/tasks/{key}", { params: { path: { key }, query: { wait: pollSeconds, past } }, signal });
     for (;;) {
+      const began = performance.now();
       const task = await persist(poll, this.#retryMs, signal);
       if (task.status === "ended" || (task.request && task.request.id !== past)) return task as Task<Output>;
+      // A server that is stopping answers at once.
+      await sleep(Math.max(0, firstPause - (performance.now() - began)), signal);
     }
   }
 

@@ -1,4 +1,4 @@
-import { refusalOf, stranger, Unreachable } from "./errors.js";
+import { redirection, refusalOf, stranger, Unreachable } from "./errors.js";
 import type { Call, Method } from "./routes.js";
 
 export interface Options {
@@ -38,6 +38,8 @@ function segment(name: string, value: Values[string]) {
   return encodeURIComponent(text);
 }
 
+const redirects = [301, 302, 303, 307, 308];
+
 /** The routes under one address: a server's, or a session's. */
 export class Endpoint {
   /** Has no slash at its end. */
@@ -74,7 +76,10 @@ export class Endpoint {
     const headers = new Headers(init.headers);
     if (this.#authorization) headers.set("Authorization", this.#authorization);
     const send = this.#options.fetch ?? fetch;
-    const response = await reaching(send(this.url + path, { ...init, headers }), init.signal);
+    // After a redirect fetch may repeat a write as a GET, whose success would pass for its own.
+    const redirect = (init.method ?? "GET").toUpperCase() === "GET" ? "follow" : "manual";
+    const response = await reaching(send(this.url + path, { redirect, ...init, headers }), init.signal);
+    if (response.type === "opaqueredirect" || redirects.includes(response.status)) throw redirection(this.url, response);
     if (!response.ok) throw await refusalOf(response);
     return response;
   }

@@ -34,3 +34,9 @@ export async function refusalOf(response: Response) {
 }
 
 export const stranger = (url: string) => new Error(`${url} does not answer as agentapi does.`);
+
+/** A browser does not tell where to. */
+export const redirection = (url: string, { headers }: Response) =>
+  new Error(
+    `${url} redirects to ${headers.get("Location") ?? "another address"}, which a write does not follow: use the final address.`,
+  );

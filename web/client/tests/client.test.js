@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { inspect, promisify } from "node:util";
@@ -135,6 +137,32 @@ test("a run whose acceptance is lost in a crash runs once", async (t) => {
   await restarted;
   assert.equal(task.outcome, "completed");
   assert.deepEqual(await server.prompts(), ["slow", "echo once"]);
+});
+
+test("a redirected start is no success, and a read follows", async (t) => {
+  const proxy = createServer(({ url }, reply) =>
+    url.startsWith("/new/") ? reply.end('{"tasks":[]}') : reply.writeHead(301, { Location: `/new${url}` }).end(),
+  ).listen(0, "127.0.0.1");
+  t.after(() => proxy.close());
+  await once(proxy, "listening");
+  const client = new Client(`http://127.0.0.1:${proxy.address().port}`, { retryMs: Infinity });
+  await assert.rejects(client.start({ prompt: "hello" }), /redirects to \/new\/v1\/tasks/);
+  await assert.rejects(client.run({ prompt: "hello" }), /redirects/);
+  assert.deepEqual(await client.list(), { tasks: [] });
+});
+
+test("a wait pauses when a stopping server answers at once", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  t.mock.method(performance, "now", () => 0);
+  const statuses = ["running", "ended"];
+  const fetch = async () => ({ ok: true, text: async () => JSON.stringify({ status: statuses.shift() }) });
+  const waiting = new Client("http://localhost", { fetch }).wait("key");
+  await new Promise(setImmediate);
+  t.mock.timers.tick(249);
+  await new Promise(setImmediate);
+  assert.deepEqual(statuses, ["ended"]);
+  t.mock.timers.tick(1);
+  assert.equal((await waiting).status, "ended");
 });
 
 /** Holds a session's texts by the manual's three rules. */
