@@ -26,8 +26,8 @@ var (
 	agentsDir string
 	// skipReason is set where tests run outside them.
 	skipReason string
-	// binary builds the product once.
-	binary func() (string, error)
+	// binary builds a program of the product once.
+	binary func(name string) (string, error)
 )
 
 // Main is the TestMain of a package that uses New or Binary. It runs the tests in namespaces with
