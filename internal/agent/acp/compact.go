@@ -75,7 +75,8 @@ func (t *translator) endCompaction() {
 	c := t.compaction
 	c.stopTimer()
 	t.compaction = nil
-	if c.compacted || c.verdict == "" && t.contextUsed < c.usedBefore {
+	saidSo := t.profile.compactedReply != "" && strings.HasPrefix(strings.TrimSpace(c.said.String()), t.profile.compactedReply)
+	if c.compacted || c.verdict == "" && (saidSo || t.contextUsed < c.usedBefore) {
 		t.note(cmp.Or(c.verdict, compactedNote))
 		c.done(nil)
 		return

@@ -33,7 +33,8 @@ var Copilot = &Profile{
 		"session.error", "session.warning", "session.info", "session.compaction_complete",
 		"assistant.message_delta", "assistant.reasoning_delta", "assistant.usage",
 	}}},
-	onExtension: copilotEvent, onChunk: copilotChunk,
+	compactedReply: "Compacted conversation history",
+	onExtension:    copilotEvent, onChunk: copilotChunk,
 	hiddenFailure: func(turn *turn) string { return turn.suspect },
 }
 

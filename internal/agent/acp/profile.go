@@ -69,6 +69,8 @@ type Profile struct {
 	runningTotals, cacheInInput, thoughtsInOutput bool
 	// compactsLater: /compact returns at once, and a note tells how it went.
 	compactsLater bool
+	// compactedReply starts the reply to a /compact that worked. The event that says so may come later.
+	compactedReply string
 	// clientMeta asks for the agent's own extensions.
 	clientMeta object
 

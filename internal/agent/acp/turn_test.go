@@ -238,6 +238,9 @@ func TestCompactionNeedsASignOfSuccess(t *testing.T) {
 	must(t, compact(updates("usage_update", `"used":2,"size":10`)))
 	equal(t, "turns", b.ends(), 0)
 
+	b = newBench(t, Copilot)
+	must(t, compact(says("Compacted conversation history.")))
+
 	b = newBench(t, Kimi)
 	errorHas(t, b.outcome(b.Compact, func() {
 		b.answer("session/prompt", endTurn)
