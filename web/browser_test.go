@@ -31,7 +31,8 @@ func TestBrowser(t *testing.T) {
 		t.Fatalf("Playwright is not installed: run `make web/node_modules` (%v)", err)
 	}
 	cmd := exec.Command("node", append([]string{cli, "test"}, args...)...)
-	cmd.Env = append(os.Environ(), "AGENTAPI_BINARY="+lab.Binary(t), "LAB_URL="+labs, "SCREENS="+strconv.FormatBool(*screens))
+	cmd.Env = append(os.Environ(), "AGENTAPI_BINARY="+lab.Binary(t), "AGENTAPI_HUB_BINARY="+lab.HubBinary(t),
+		"LAB_URL="+labs, "SCREENS="+strconv.FormatBool(*screens))
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		t.Fatalf("playwright: %v", err)

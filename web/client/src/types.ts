@@ -38,6 +38,8 @@ export type ConversationEvent = Events<{
 export type SessionsEvent = Events<{
   "session.updated": Session;
   "session.deleted": Schemas["SessionGone"];
+  "node.updated": Schemas["Node"];
+  "node.deleted": Schemas["NodeGone"];
   "sessions.synced": Schemas["SessionsSynced"];
 }>;
 

@@ -12,6 +12,7 @@ const tones = {
   "Limit reached": "warn",
   "Agent stopped": "bad",
   Reconnecting: "bad",
+  "Machine away": "muted",
   Connecting: "muted",
   Starting: "busy",
   Working: "busy",
@@ -27,10 +28,10 @@ function standingOf(conversation: Conversation): keyof typeof tones {
   return inTurn(conversation) ? "Working" : "Ready";
 }
 
-export function Standing() {
+export function Standing({ away }: { away?: boolean }) {
   const link = useStore(useLive().link);
   const standing = useConversation(standingOf);
-  const label = link === "live" ? standing : link === "lost" ? "Reconnecting" : "Connecting";
+  const label = away ? "Machine away" : link === "live" ? standing : link === "lost" ? "Reconnecting" : "Connecting";
   return (
     <span role="status" aria-label="Status" className={`state ${tones[label]}`}>
       {label}
@@ -76,5 +77,15 @@ export function Activity() {
         {ending}
       </span>
     </>
+  );
+}
+
+export function Away({ machine }: { machine?: string }) {
+  return (
+    <p className="strip warning away" role="alert">
+      <span>
+        <b>{machine}</b> is away. Your draft is safe, and the session reconnects when the machine is back.
+      </span>
+    </p>
   );
 }

@@ -24,33 +24,34 @@ function useShown(all: Session[], hosting: boolean) {
   return session;
 }
 
-function Sessions({ all, hosting }: { all: Session[]; hosting: boolean }) {
+function Sessions({ all, hosting, hub }: { all: Session[]; hosting: boolean; hub?: boolean }) {
   const session = useShown(all, hosting);
   const narrow = useNarrow();
   const [toggled, setToggled] = useState<boolean>();
-  const [drawer, setDrawer] = useState<string>();
+  const [drawer, setDrawer] = useState<{ over?: string }>();
   const listed = hosting && !embedded;
-  const beside = listed && !narrow && (toggled ?? all.length > 1);
-  const toggleSidebar = () => (narrow ? setDrawer(session?.id) : setToggled(!beside));
+  const beside = listed && !narrow && (toggled ?? (hub || all.length > 1));
+  const toggleSidebar = () => (narrow ? setDrawer({ over: session?.id }) : setToggled(!beside));
   const closeDrawer = () => setDrawer(undefined);
-  if (drawer && drawer !== session?.id) closeDrawer(); // another session has opened
+  if (drawer && drawer.over !== session?.id) closeDrawer(); // another session has opened
   return (
     <div className="app">
       {beside && <Sidebar sessions={all} current={session?.id} />}
       {narrow && drawer && (
         <Modal title="Sessions" shape="sheet left" onClose={closeDrawer}>
-          <Sidebar sessions={all} current={drawer} onClose={closeDrawer} />
+          <Sidebar sessions={all} current={drawer.over} onClose={closeDrawer} />
         </Modal>
       )}
       {session ? (
-        <SessionView
-          key={session.id}
-          session={session}
-          slot={hosting ? session.id : "default"}
-          toggleSidebar={listed ? toggleSidebar : undefined}
-        />
+        <Boundary key={session.id}>
+          <SessionView
+            session={session}
+            slot={hosting ? session.id : "default"}
+            toggleSidebar={listed ? toggleSidebar : undefined}
+          />
+        </Boundary>
       ) : (
-        <NoSession others={all.length > 0} />
+        <NoSession others={all.length > 0} showFleet={hub && listed && !beside ? toggleSidebar : undefined} />
       )}
     </div>
   );
@@ -65,7 +66,7 @@ export function App() {
     <Boundary>
       {locked && <SignIn />}
       {all && info ? (
-        <Sessions all={all} hosting={info.hosting} />
+        <Sessions all={all} hosting={info.hosting} hub={info.hub} />
       ) : (
         <main className="empty">
           <h1 className="muted">{lost && !locked ? "Waiting for the server…" : "agentapi"}</h1>

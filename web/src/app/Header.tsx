@@ -99,7 +99,10 @@ export function Header({ session, toggleSidebar }: { session: Session; toggleSid
       <Mark agent={session.runtime} />
       <div className="heading grow">
         <h1 className="clip">{titleOf(session)}</h1>
-        <Standing />
+        <div className="where">
+          <Standing away={session.nodeAway} />
+          {session.node && !session.nodeAway && <span className="muted clip">on {session.node}</span>}
+        </div>
         <span className="muted clip wide-only">
           {nameOf(session.runtime)} · {session.worktree?.branch ?? session.projectPath}
         </span>

@@ -1,7 +1,8 @@
 import { Plus } from "lucide-react";
-import { useStore } from "../lib/store";
+import { NoMachine } from "../fleet/NoMachine";
+import { usePart, useStore } from "../lib/store";
 import { contentOf, draftOf, outboxOf } from "../state/outbox";
-import { chosenID } from "../state/sessions";
+import { about, chosenID, machines } from "../state/sessions";
 import { CodeBlock } from "../text/Code";
 import { Button } from "../ui/Button";
 import { embedded } from "./mode";
@@ -22,21 +23,28 @@ function Gone({ slot, others }: { slot: string; others: boolean }) {
   );
 }
 
-export function NoSession({ others }: { others: boolean }) {
+export function NoSession({ others, showFleet }: { others: boolean; showFleet?: () => void }) {
   const chosen = useStore(chosenID);
+  const online = usePart(machines, (all) => all.some((machine) => machine.online));
+  const stranded = useStore(about)?.hub && !online;
   return (
     <main className="empty">
       {chosen ? (
         <Gone slot={chosen} others={others} />
+      ) : stranded ? (
+        <NoMachine />
       ) : (
         <>
           <h1>No sessions yet</h1>
           <p className="muted">A session is an agent at work in a folder.</p>
         </>
       )}
-      <Button tone="primary" onClick={offerNewSession}>
-        <Plus /> New session
-      </Button>
+      {!stranded && (
+        <Button tone="primary" onClick={() => offerNewSession()}>
+          <Plus /> New session
+        </Button>
+      )}
+      {showFleet && <Button onClick={showFleet}>Show the fleet</Button>}
     </main>
   );
 }

@@ -1,4 +1,4 @@
-import type { Session } from "agentapi-client";
+import { reconnectNow, type Session } from "agentapi-client";
 import { lazy, useEffect, useState } from "react";
 import { Cards } from "../cards/Cards";
 import { Composer } from "../composer/Composer";
@@ -10,7 +10,7 @@ import { Live, LiveContext, useLive, useView } from "../state/live";
 import { SubagentsContext, useSubagentList } from "../state/subagents";
 import { Transcript } from "../transcript/Transcript";
 import { Boundary } from "../ui/Boundary";
-import { Activity } from "./Activity";
+import { Activity, Away } from "./Activity";
 import { Header, openSearch, toggleExplorer, toggleTerminal } from "./Header";
 import { Notices } from "./Toasts";
 
@@ -28,6 +28,10 @@ function Workspace(props: Props) {
   const explorer = useView((view) => view.explorer);
   const terminal = useView((view) => view.terminal);
   const file = useView((view) => view.file);
+  const away = !!props.session.nodeAway;
+  useEffect(() => {
+    if (!away) reconnectNow();
+  }, [away]);
   useKeys((event) => {
     if (!event.ctrlKey && !event.metaKey) return;
     // The browser's own search would see only the tasks in view. A terminal keeps its keys.
@@ -56,10 +60,12 @@ function Workspace(props: Props) {
                 <Outbox />
               </div>
               <Boundary>
-                <Cards />
-                <Activity />
+                <div className="asking" inert={away}>
+                  <Cards />
+                </div>
+                {away ? <Away machine={props.session.node} /> : <Activity />}
               </Boundary>
-              <Composer />
+              <Composer held={away} />
             </div>
           </>
         )}

@@ -1,104 +1,65 @@
 import type { Session } from "agentapi-client";
-import { Ellipsis, GitFork, Pencil, Plus, Tag, Trash2, X } from "lucide-react";
-import { type MouseEvent, useState } from "react";
+import { Plus, X } from "lucide-react";
+import { useState } from "react";
 import { Virtualizer } from "virtua";
-import { baseName, clock } from "../lib/format";
-import { addressOf, choose, nameOf, titleOf } from "../state/sessions";
-import { attempt } from "../state/toasts";
+import { FleetList, FleetTotals } from "../fleet/FleetList";
+import { useStore } from "../lib/store";
+import { about, machines, sessionFits } from "../state/sessions";
 import { IconButton } from "../ui/Button";
-import { Mark } from "../ui/Mark";
-import { Menu, MenuItem, MenuLine } from "../ui/Menu";
 import { offerNewSession } from "./NewSession";
-import { forkSession, offerDelete, offerRename, offerTag } from "./sessionActions";
-
-const reasons = { login: "Needs a login", request: "Needs an answer", limit: "Usage limit", exited: "Agent stopped" };
+import { SessionRow } from "./SessionRow";
 
 const groupOf = (session: Session) => (session.attention ? "Needs you" : session.status === "running" ? "Working" : "Recent");
 
-function Standing({ session }: { session: Session }) {
-  if (session.attention) return <span className="state warn">{reasons[session.attention]}</span>;
-  if (session.status === "running") return <span className="state busy">{session.waitingFor ? "Waiting" : "Working"}</span>;
-  return session.status === "error" ? <span className="state bad">Failed</span> : <span>{clock(session.updatedAt)}</span>;
+export interface ListProps {
+  sessions: Session[];
+  /** In lower case. */
+  query: string;
+  current?: string;
+  onChosen?: () => void;
 }
 
-function Row({ session, current, onChosen }: { session: Session; current: boolean; onChosen?: () => void }) {
-  const onClick = (event: MouseEvent) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    choose(session.id);
-    onChosen?.();
-  };
+function SessionList({ sessions, query, current, onChosen }: ListProps) {
+  const shown = sessions.filter((session) => sessionFits(session, query));
   return (
-    <div className="session">
-      <a
-        href={addressOf(session.id)}
-        aria-current={current ? "page" : undefined}
-        title={nameOf(session.runtime)}
-        onClick={onClick}
-      >
-        <Mark agent={session.runtime} />
-        <span className="clip">{titleOf(session)}</span>
-        <small>
-          <Standing session={session} />
-          <span className="clip">{session.worktree?.branch ?? baseName(session.projectPath)}</span>
-          {session.tag && <span className="chip clip">{session.tag}</span>}
-        </small>
-      </a>
-      <Menu button={<IconButton icon={Ellipsis} label={`Menu of ${titleOf(session)}`} />}>
-        <MenuItem icon={Pencil} run={() => offerRename(session)}>
-          Rename…
-        </MenuItem>
-        <MenuItem icon={Tag} run={() => offerTag(session)}>
-          Tag…
-        </MenuItem>
-        <MenuItem icon={GitFork} run={() => attempt(forkSession(session.id))}>
-          Fork
-        </MenuItem>
-        <MenuLine />
-        <MenuItem icon={Trash2} danger run={() => offerDelete(session)}>
-          Delete…
-        </MenuItem>
-      </Menu>
-    </div>
+    <Virtualizer data={shown}>
+      {(session, i) => (
+        <div key={session.id}>
+          {(i === 0 || groupOf(shown[i - 1]!) !== groupOf(session)) && <h2 className="caption">{groupOf(session)}</h2>}
+          <SessionRow session={session} current={session.id === current} onChosen={onChosen} />
+        </div>
+      )}
+    </Virtualizer>
   );
 }
 
-const fewSessions = 7;
+const fewRows = 7;
 
 export function Sidebar({ sessions, current, onClose }: { sessions: Session[]; current?: string; onClose?: () => void }) {
   const [filter, setFilter] = useState("");
-  const fits = (session: Session) =>
-    [titleOf(session), session.tag, session.projectPath, session.runtime]
-      .join("\n")
-      .toLowerCase()
-      .includes(filter.trim().toLowerCase());
-  const shown = sessions.filter(fits);
+  const hub = useStore(about)?.hub;
+  const rows = useStore(machines).length + sessions.length;
+  const List = hub ? FleetList : SessionList;
   return (
-    <nav className="sidebar" aria-label="Sessions">
+    <nav className={hub ? "sidebar fleet" : "sidebar"} aria-label="Sessions">
       <div className="bar">
-        <b className="grow">Sessions</b>
-        <IconButton icon={Plus} label="New session" onClick={offerNewSession} />
+        <b className="grow">{hub ? "Fleet" : "Sessions"}</b>
+        <IconButton icon={Plus} label="New session" onClick={() => offerNewSession()} />
         {onClose && <IconButton icon={X} label="Close" data-first onClick={onClose} />}
       </div>
-      {(sessions.length > fewSessions || filter) && (
+      {(rows > fewRows || filter) && (
         <input
           type="search"
-          aria-label="Filter the sessions"
+          aria-label={hub ? "Filter the machines and sessions" : "Filter the sessions"}
           placeholder="Filter"
           value={filter}
           onChange={(event) => setFilter(event.target.value)}
         />
       )}
       <div className="scroller">
-        <Virtualizer data={shown}>
-          {(session, i) => (
-            <div key={session.id}>
-              {(i === 0 || groupOf(shown[i - 1]!) !== groupOf(session)) && <h2 className="caption">{groupOf(session)}</h2>}
-              <Row session={session} current={session.id === current} onChosen={onClose} />
-            </div>
-          )}
-        </Virtualizer>
+        <List sessions={sessions} query={filter.trim().toLowerCase()} current={current} onChosen={onClose} />
       </div>
+      {hub && <FleetTotals />}
     </nav>
   );
 }

@@ -15,7 +15,8 @@ import { SettingsMenus } from "./SettingsMenus";
 import { useUploads } from "./uploads";
 import { ContextRing } from "./Usage";
 
-export function Composer() {
+/** While it is held, a draft can be written but not sent. */
+export function Composer({ held }: { held: boolean }) {
   const live = useLive();
   const status = useStatus();
   const store = draftOf(live);
@@ -23,7 +24,7 @@ export function Composer() {
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const { attach, uploading, dragging } = useUploads();
-  const ready = contentOf(draft) !== "" && !uploading;
+  const ready = contentOf(draft) !== "" && !uploading && !held;
 
   const typed = /^\/(\w*)$/.exec(draft.text)?.[1]?.toLowerCase();
   const suggestions = commandsFor(status).filter(

@@ -2,7 +2,9 @@ import type { Session } from "agentapi-client";
 import { X } from "lucide-react";
 import { useEffect, useRef } from "react";
 import { useLoad, useNarrow } from "../lib/hooks";
+import { useStore } from "../lib/store";
 import { type ExplorerTab, useLive } from "../state/live";
+import { about } from "../state/sessions";
 import { useSubagents } from "../state/subagents";
 import { IconButton } from "../ui/Button";
 import { Modal } from "../ui/Modal";
@@ -32,6 +34,7 @@ export default function Explorer({ tab, session }: { tab: ExplorerTab; session: 
   const offered: Partial<Record<ExplorerTab, boolean>> = {
     subagents: !!useSubagents()?.length,
     mcp: !!useLoad("", (signal) => api.GET("/info", { signal })).data?.features.mcp,
+    webhook: !useStore(about)?.hub,
   };
   const { Content } = tabs.find(({ id }) => id === tab)!;
   const close = () => {

@@ -9,6 +9,7 @@ export const day = (time: Date) => dayOfYear.format(time);
 /** A time of day, with the date unless that is today's. */
 export function clock(time: string) {
   const at = new Date(time);
+  if (Number.isNaN(at.getTime())) return ""; // a fleet's machine may report anything
   return at.toDateString() === new Date().toDateString() ? timeOfDay.format(at) : `${day(at)}, ${timeOfDay.format(at)}`;
 }
 

@@ -75,3 +75,10 @@ function onNarrowChange(listener: () => void) {
 export const useNarrow = () => useSyncExternalStore(onNarrowChange, () => narrow.matches);
 
 export const hasTouchKeyboard = () => matchMedia("(pointer: coarse)").matches;
+
+function onVisibilityChange(listener: () => void) {
+  document.addEventListener("visibilitychange", listener);
+  return () => document.removeEventListener("visibilitychange", listener);
+}
+
+export const useVisible = () => useSyncExternalStore(onVisibilityChange, () => !document.hidden);

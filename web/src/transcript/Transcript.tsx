@@ -26,6 +26,8 @@ export function Transcript({ session }: { session: Session }) {
           <TurnList key={`${epoch} ${query}`} turns={turns} query={query} />
         ) : query ? (
           <p className="empty">No task mentions that.</p>
+        ) : session.nodeAway && !epoch ? (
+          <p className="empty muted">The conversation is kept on {session.node}.</p>
         ) : (
           epoch && (
             <div className="empty">
