@@ -1,5 +1,6 @@
 PKG ?= ./...
 FUZZTIME ?= 20s
+BENCH ?= .
 TESTFLAGS ?= -timeout 30m
 RAPID_CHECKS ?= 30
 
@@ -11,10 +12,10 @@ SLOWEST = ./e2e ./internal/agent/tui ./web ./internal/agent/opencode ./internal/
 # The machine's own Node.js may be too old.
 IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
 
-.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz snapshot release-check release
+.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz bench snapshot release-check release
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o out/agentapi ./cmd/agentapi
+	CGO_ENABLED=0 go build -trimpath -o out/ ./cmd/agentapi ./cmd/agentapi-hub
 
 agents:
 	@scripts/install-agents
@@ -57,6 +58,10 @@ gen: web/node_modules
 
 fuzz:
 	@scripts/fuzz $(FUZZTIME) $(PKG)
+
+# With the flags of build, so that it reuses that compile.
+bench: build
+	CGO_ENABLED=0 go test -trimpath -vet=off ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
 
 snapshot:
 	scripts/goreleaser release --clean --snapshot
