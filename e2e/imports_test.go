@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"debug/buildinfo"
 	"fmt"
 	"go/parser"
 	"go/token"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/agentapi/agentapi/internal/lab"
 )
 
 const module = "github.com/agentapi/agentapi/"
@@ -151,4 +154,14 @@ func TestImportRulesKeepTheLayers(t *testing.T) {
 		}
 	}
 	forbid("session", "github.com/danielgtaylor/huma/v2")
+}
+
+// It would cost every server some 5 MiB. The table cannot say this, since many packages may import any module.
+func TestOnlyTheHubLinksNATSServer(t *testing.T) {
+	t.Parallel()
+	info, err := buildinfo.ReadFile(lab.Binary(t))
+	must(t, err)
+	linked := info.String()
+	expect(t, "the modules of agentapi", linked, containing("github.com/nats-io/nats.go"))
+	expect(t, "the modules of agentapi", linked, not(containing("github.com/nats-io/nats-server")))
 }
