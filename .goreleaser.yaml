@@ -9,7 +9,10 @@ before:
     - scripts/completions
 
 builds:
-  - main: ./cmd/agentapi
+  - &build
+    id: agentapi
+    binary: agentapi
+    main: ./cmd/agentapi
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
@@ -20,18 +23,30 @@ builds:
       - -X github.com/agentapi/agentapi/internal/cli.Version={{ .Version }}
       # A release without RELEASE_URL fails, as it could never update itself.
       - -X github.com/agentapi/agentapi/internal/update.ReleaseURL={{ if .IsSnapshot }}{{ envOrDefault "RELEASE_URL" "" }}{{ else }}{{ .Env.RELEASE_URL }}{{ end }}
+  - <<: *build
+    id: agentapi-hub
+    binary: agentapi-hub
+    main: ./cmd/agentapi-hub
 
-# `agentapi update`, and install scripts written for coder/agentapi, fetch these names.
 archives:
-  - formats: [binary]
+  # `agentapi update`, and install scripts written for coder/agentapi, fetch these names.
+  - id: agentapi
+    ids: [agentapi]
+    formats: [binary]
     name_template: agentapi-{{ .Os }}-{{ .Arch }}
+  - id: agentapi-hub
+    ids: [agentapi-hub]
+    formats: [binary]
+    name_template: agentapi-hub-{{ .Os }}-{{ .Arch }}
 
 checksum:
   name_template: checksums.txt
   algorithm: sha256
 
 nfpms:
-  - formats: [deb, rpm]
+  - id: agentapi
+    ids: [agentapi]
+    formats: [deb, rpm]
     file_name_template: agentapi_{{ .Version }}_{{ .Arch }}
     description: Turns a coding agent into an HTTP service with a chat
     maintainer: The agentapi authors
@@ -62,6 +77,26 @@ nfpms:
         packager: rpm
       - src: LICENSE
         dst: /usr/share/doc/agentapi/copyright
+        file_info: *readable
+  - id: agentapi-hub
+    ids: [agentapi-hub]
+    package_name: agentapi-hub
+    formats: [deb, rpm]
+    file_name_template: agentapi-hub_{{ .Version }}_{{ .Arch }}
+    description: Gives a fleet of agentapi servers one address
+    maintainer: The agentapi authors
+    license: MIT
+    section: devel
+    mtime: "{{ .CommitDate }}"
+    contents:
+      - src: packaging/agentapi-hub.service
+        dst: /usr/lib/systemd/system/agentapi-hub.service
+        file_info: *readable
+      - dst: /etc/agentapi-hub
+        type: dir
+        file_info: { mode: 0700 }
+      - src: LICENSE
+        dst: /usr/share/doc/agentapi-hub/copyright
         file_info: *readable
 
 # Not from the last tag: with none that gives 0.0.0, and Coder's scripts need 0.12.0 or more.

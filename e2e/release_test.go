@@ -71,18 +71,21 @@ func TestReleaseFiles(t *testing.T) {
 	needRelease(t)
 	files, version := snapshotRelease(t), snapshotJSON(t, "metadata.json").at("version").str()
 	var names []string
-	for _, arch := range []string{"amd64", "arm64"} {
-		names = append(names, "agentapi_"+version+"_"+arch+".deb", "agentapi_"+version+"_"+arch+".rpm")
-		for _, system := range []string{"linux", "darwin"} {
-			name := "agentapi-" + system + "-" + arch
-			names = append(names, name)
-			info, err := buildinfo.Read(strings.NewReader(files[name]))
+	for _, command := range []string{"agentapi", "agentapi-hub"} {
+		for _, arch := range []string{"amd64", "arm64"} {
+			names = append(names, command+"_"+version+"_"+arch+".deb", command+"_"+version+"_"+arch+".rpm")
+			for _, system := range []string{"linux", "darwin"} {
+				name := command + "-" + system + "-" + arch
+				names = append(names, name)
+				info, err := buildinfo.Read(strings.NewReader(files[name]))
+				must(t, err)
+				expect(t, "the program in "+name, info.Path, module+"cmd/"+command)
+				expect(t, "the build of "+name, info.String(), containing("CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch))
+			}
+			program, err := elf.NewFile(strings.NewReader(files[command+"-linux-"+arch]))
 			must(t, err)
-			expect(t, "the build of "+name, info.String(), containing("CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch))
+			expect(t, "whether it is static", program.Section(".interp") == nil, true)
 		}
-		program, err := elf.NewFile(strings.NewReader(files["agentapi-linux-"+arch]))
-		must(t, err)
-		expect(t, "whether it is static", program.Section(".interp") == nil, true)
 	}
 	for _, name := range names {
 		expect(t, "checksums.txt", files["checksums.txt"], containing(checksumLine(name, files[name])))
@@ -90,26 +93,40 @@ func TestReleaseFiles(t *testing.T) {
 	expect(t, "the number of files", len(files), len(names)+1)
 }
 
-func TestReleasePackage(t *testing.T) {
-	needRelease(t)
+// unpacked checks the files and the one program of a .deb, and gives a site that runs that.
+func unpacked(t *testing.T, command string, texts map[string]string) site {
 	root, version := t.TempDir(), snapshotJSON(t, "metadata.json").at("version").str()
-	deb := filepath.Join(*snapshotDir, "agentapi_"+version+"_"+runtime.GOARCH+".deb")
+	deb := filepath.Join(*snapshotDir, command+"_"+version+"_"+runtime.GOARCH+".deb")
 	if out, err := exec.Command("dpkg-deb", "--extract", deb, root).CombinedOutput(); err != nil {
 		t.Fatalf("dpkg-deb: %v\n%s", err, out)
 	}
-	for name, text := range map[string]string{
+	texts["share/doc/"+command+"/copyright"] = "MIT License"
+	for name, text := range texts {
+		file := filepath.Join(root, "usr", name)
+		expect(t, name, arr{readFile(t, file), modeOf(t, file)}, arr{containing(text), 0o644})
+	}
+	binary := filepath.Join(root, "usr/bin", command)
+	programs, err := filepath.Glob(filepath.Join(root, "usr/bin/*"))
+	must(t, err)
+	expect(t, "the programs", programs, arr{binary})
+	s := newSite(t).running(binary)
+	expect(t, "the version", s.version(), version)
+	return s
+}
+
+func TestReleasePackage(t *testing.T) {
+	needRelease(t)
+	isWholeProduct(t, unpacked(t, "agentapi", map[string]string{
 		"lib/systemd/system/agentapi@.service":          "ExecStart=/usr/bin/agentapi server",
 		"share/bash-completion/completions/agentapi":    "__start_agentapi",
 		"share/zsh/vendor-completions/_agentapi":        "#compdef agentapi",
 		"share/fish/vendor_completions.d/agentapi.fish": "complete -c agentapi",
-		"share/doc/agentapi/copyright":                  "MIT License",
-	} {
-		file := filepath.Join(root, "usr", name)
-		expect(t, name, arr{readFile(t, file), modeOf(t, file)}, arr{containing(text), 0o644})
-	}
-	s := newSite(t).running(filepath.Join(root, "usr/bin/agentapi"))
-	expect(t, "the version", s.version(), version)
-	isWholeProduct(t, s.binary)
+	}).binary)
+}
+
+func TestReleaseHubPackage(t *testing.T) {
+	needRelease(t)
+	unpacked(t, "agentapi-hub", map[string]string{"lib/systemd/system/agentapi-hub.service": "ExecStart=/usr/bin/agentapi-hub\n"})
 }
 
 func TestReleaseGoInstall(t *testing.T) {
