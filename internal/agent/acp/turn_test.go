@@ -239,7 +239,10 @@ func TestCompactionNeedsASignOfSuccess(t *testing.T) {
 	equal(t, "turns", b.ends(), 0)
 
 	b = newBench(t, Copilot)
-	must(t, compact(says("Compacted conversation history.")))
+	must(t, b.outcome(b.Compact, func() {
+		b.feed(says("Compacted conversation history."))
+		b.answer("session/prompt", endTurn)
+	}))
 
 	b = newBench(t, Kimi)
 	errorHas(t, b.outcome(b.Compact, func() {
