@@ -111,7 +111,7 @@ func (c client) socket(path string) *stream {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), lab.Patience)
 	c.t.Cleanup(cancel)
-	conn, response, err := websocket.Dial(ctx, c.url+c.prefix+path, &websocket.DialOptions{HTTPClient: &http.Client{Transport: c.transport}})
+	conn, response, err := websocket.Dial(ctx, c.url+c.prefix+path, &websocket.DialOptions{HTTPClient: &http.Client{Transport: c}})
 	must(c.t, err)
 	messages := websocket.NetConn(ctx, conn, websocket.MessageBinary)
 	s := &stream{c.t, c.documented(path), response.Header, bufio.NewReader(messages), func() { _ = messages.Close() }}

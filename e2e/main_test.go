@@ -25,6 +25,7 @@ var standIns = map[string]func(*agenttest.Peer){
 	"asker":   asker,
 	"quitter": quitter,
 	"mcp":     serveMCP,
+	"nats":    serveNATS,
 	"broken":  func(p *agenttest.Peer) { p.Exit(3, "no licence was found") },
 }
 
