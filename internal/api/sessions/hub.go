@@ -27,6 +27,7 @@ type Fleet interface {
 	Sessions() ([]*AgentSession, <-chan struct{})
 	Session(ctx context.Context, id string) (AgentSession, error)
 	Create(context.Context, NewSession) (AgentSession, error)
+	Fork(ctx context.Context, id string, body any) (AgentSession, error)
 
 	Start(ctx context.Context, task NewTask, idempotencyKey string) (AgentTask, error)
 	Task(ctx context.Context, key string, patience time.Duration, past string) (AgentTask, error)
@@ -74,6 +75,11 @@ func (r routes) visible(ctx context.Context) ([]*AgentSession, <-chan struct{}) 
 func (r routes) hubSessions() {
 	serve(r, r.hubOp("POST /v1/sessions").answers(http.StatusCreated), func(c call, in NewSession) (AgentSession, error) {
 		s, err := r.Fleet.Create(c.Context(), in)
+		access.Note(c.Context(), "made", s.ID)
+		return s, err
+	})
+	serve(r, r.hubOp("POST S/fork").answers(http.StatusCreated), func(c call, in forkBody) (AgentSession, error) {
+		s, err := r.Fleet.Fork(c.Context(), c.PathValue("sessionId"), in)
 		access.Note(c.Context(), "made", s.ID)
 		return s, err
 	})

@@ -153,24 +153,28 @@ func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
 	}
 	t := h.join(number, sessionID, record.Needs)
 	defer h.leave(t)
-	select {
-	case granted := <-t.granted:
-		record, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
-			if !r.unclaimed() {
-				return false, nil
+	for err == nil && record.unclaimed() { // with its ticket, or a later task would pass it
+		select {
+		case granted := <-t.granted:
+			record, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
+				if !r.unclaimed() {
+					return false, nil
+				}
+				r.claim = granted
+				return true, nil
+			})
+			if err != nil || record.Node != granted.Node {
+				h.release(granted.Node, sessionID)
 			}
-			r.claim = granted
-			return true, nil
-		})
-		if err != nil || record.Node != granted.Node {
-			h.release(granted.Node, sessionID)
+		case <-overdue:
+			record, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
+				return r.unclaimed() && r.end(session.TimedOut, "", "The deadline passed before a node could take the task."), nil
+			})
+		case <-changed:
+			record, _, err = load[taskRecord](h.life, h, taskSubject+key)
+		case <-h.life.Done():
+			err = h.life.Err()
 		}
-	case <-overdue:
-		_, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
-			return r.unclaimed() && r.end(session.TimedOut, "", "The deadline passed before a node could take the task."), nil
-		})
-	case <-changed:
-	case <-h.life.Done():
 	}
 	return false, err
 }

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"net/http"
+	"path"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/fleet"
 )
 
 func (v *view) known(id string) (*sessions.AgentSession, <-chan struct{}) {
@@ -98,6 +100,9 @@ func (h *Hub) Session(ctx context.Context, id string) (s sessions.AgentSession, 
 
 // Create makes a session on the node that has the most room for it. It needs none yet.
 func (h *Hub) Create(ctx context.Context, wish sessions.NewSession) (s sessions.AgentSession, err error) {
+	if !path.IsAbs(wish.ProjectPath) {
+		return s, refuse(http.StatusBadRequest, "the project's path must be absolute, and %.200q is not", wish.ProjectPath)
+	}
 	n := needs{wish.Runtime, wish.ProjectPath, wish.Labels}
 	h.mu.Lock()
 	m, l := h.best(n)
@@ -112,11 +117,30 @@ func (h *Hub) Create(ctx context.Context, wish sessions.NewSession) (s sessions.
 	if err != nil {
 		return s, err
 	}
-	// So that the next list has it, and no node can pass another's session off as the new one.
-	if home, err := h.Locate(ctx, s.ID); home != to.name {
-		return s, refuse(http.StatusBadGateway, "the node %s has made the session, but not reported it: %v", to.name, err)
+	return h.made(ctx, to.name, s)
+}
+
+// Fork copies a session on its node.
+func (h *Hub) Fork(ctx context.Context, id string, body any) (s sessions.AgentSession, err error) {
+	node, err := h.callSession(ctx, id, call{method: http.MethodPost, path: "/v1/sessions/" + id + "/fork", in: body, out: &s})
+	if err != nil {
+		return s, err
 	}
-	s.Node = to.name
+	return h.made(ctx, node, s)
+}
+
+// made waits for the report of a new session, so that the next call finds it, and no node can pass
+// another's session off as the new one. The report may be behind many others, or meet an election.
+func (h *Hub) made(ctx context.Context, node string, s sessions.AgentSession) (sessions.AgentSession, error) {
+	end := time.Now().Add(2 * fleet.Silence)
+	reported, changed := h.known(s.ID)
+	for ; reported == nil && ctx.Err() == nil && time.Now().Before(end); reported, changed = h.known(s.ID) {
+		await(ctx, changed, time.Until(end))
+	}
+	if reported == nil || reported.Node != node {
+		return s, refuse(http.StatusBadGateway, "the node %s has made the session, but not reported it", node)
+	}
+	s.Node = node
 	return s, nil
 }
 

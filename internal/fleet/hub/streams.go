@@ -127,18 +127,29 @@ func (h *Hub) write(ctx context.Context, subject string, value any, seq uint64) 
 	return err
 }
 
+// overtaken says whether a write has failed because of another. A cluster has a second code for that.
+func overtaken(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+}
+
 // change edits a value atomically, and returns it as it then is. edit says whether it has changed
 // anything. It may be called again, even on its own result.
 func change[T any](ctx context.Context, h *Hub, subject string, edit func(*T) (bool, error)) (value T, err error) {
 	err = persist(ctx, func(ctx context.Context) (err error) {
-		var seq uint64
-		if value, seq, err = read[T](ctx, h, subject); err != nil {
-			return err
+		for tries := 1; ; tries++ {
+			var seq uint64
+			if value, seq, err = read[T](ctx, h, subject); err != nil {
+				return err
+			}
+			if changed, err := edit(&value); err != nil || !changed {
+				return err
+			}
+			// To lose to another writer is usual, and no reason to rest.
+			if err = h.write(ctx, subject, value, seq); tries == 3 || !overtaken(err) {
+				return err
+			}
 		}
-		if changed, err := edit(&value); err != nil || !changed {
-			return err
-		}
-		return h.write(ctx, subject, value, seq)
 	})
 	return value, err
 }

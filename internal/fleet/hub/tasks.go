@@ -113,7 +113,7 @@ func (v *view) takeChange(m *nats.Msg) {
 func (h *Hub) Start(ctx context.Context, task sessions.NewTask, idempotencyKey string) (out sessions.AgentTask, err error) {
 	caller := callerOf(ctx)
 	mac := hmac.New(sha256.New, []byte(h.secrets.Salt))
-	mac.Write([]byte(cmp.Or(idempotencyKey, rand.Text())))
+	mac.Write([]byte(caller.TokenID + "\x00" + cmp.Or(idempotencyKey, rand.Text())))
 	idempotencyKey = fmt.Sprintf("%x", mac.Sum(nil))
 	key := session.TaskKey(caller.TokenID, idempotencyKey)
 	access.Note(ctx, "taskKey", key)
@@ -127,7 +127,11 @@ func (h *Hub) Start(ctx context.Context, task sessions.NewTask, idempotencyKey s
 			return out, reused
 		}
 		node, err := h.callSession(ctx, task.SessionID, call{method: http.MethodPost, path: "/v1/tasks", key: idempotencyKey, in: task, out: &out})
-		out.Key, out.SessionID, out.Node = key, task.SessionID, node
+		if out.Key, out.SessionID, out.Node = key, task.SessionID, node; err == nil && !record.exists() {
+			// The node may die before it reports the task, whose key must be known all the same. If this fails, the report will do.
+			view := queuedView(key, task.SessionID, fmt.Sprintf("%.200s", out.Runtime), task.Prompt)
+			_, _ = h.createTask(ctx, taskRecord{View: view, claim: claim{Node: node}, Delivered: true})
+		}
 		return out, err
 	}
 	body, err := json.Marshal(task)
@@ -136,10 +140,10 @@ func (h *Hub) Start(ctx context.Context, task sessions.NewTask, idempotencyKey s
 	}
 	digest := fmt.Sprintf("%x", sha256.Sum256(body))
 	if !record.exists() {
-		record = taskRecord{Digest: digest, Needs: needs{task.Runtime, task.ProjectPath, task.Labels}, View: sessions.AgentTask{
-			Key: key, SessionID: session.SessionFor(key), Runtime: task.Runtime, Status: "queued",
-			Prompt: session.StartOf(task.Prompt), CreatedAt: sessions.Timestamp(time.Now()),
-		}}
+		record = taskRecord{
+			Digest: digest, Needs: needs{task.Runtime, task.ProjectPath, task.Labels},
+			View: queuedView(key, session.SessionFor(key), task.Runtime, task.Prompt),
+		}
 		if task.Labels = nil; task.TimeoutSeconds > 0 {
 			record.Deadline = time.Now().UTC().Add(time.Duration(task.TimeoutSeconds * float64(time.Second)))
 		}
@@ -153,6 +157,12 @@ func (h *Hub) Start(ctx context.Context, task sessions.NewTask, idempotencyKey s
 		return h.Task(ctx, key, 0, "")
 	}
 	return h.show(record), nil
+}
+
+func queuedView(key, sessionID, runtime, prompt string) sessions.AgentTask {
+	return sessions.AgentTask{
+		Key: key, SessionID: sessionID, Runtime: runtime, Status: "queued", Prompt: session.StartOf(prompt), CreatedAt: sessions.Timestamp(time.Now()),
+	}
 }
 
 // show is a task as the fleet last heard of it.
