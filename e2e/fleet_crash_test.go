@@ -90,7 +90,8 @@ func TestNoTaskIsLostOrRunTwice(t *testing.T) {
 	project := fleetSite(t)
 	brokers := newSite(t).cluster()
 	first := newSite(t).hub("--nats", brokers.url, "--port", ownPort())
-	second := newSite(t).hub("--nats", brokers.url)
+	second := newSite(t).hub("--nats", brokers.url, "--port", ownPort())
+	first.call("POST /v1/nodes", obj{"name": "front"}).refused(400)
 	nodes := map[string]*server{}
 	for _, name := range []string{"a", "b", "c"} {
 		nodes[name] = first.node(name, newSite(t), "--project", project.dir, "--max-running=4")
@@ -149,6 +150,8 @@ func TestNoTaskIsLostOrRunTwice(t *testing.T) {
 	leader := brokers.leader()
 	feed(140)
 	brokers.members[leader].kill()
+	second.kill()
+	second = second.again() // into the election
 	feed(170)
 	brokers.start(leader)
 	feed(total)
@@ -189,7 +192,12 @@ func TestNoTaskIsLostOrRunTwice(t *testing.T) {
 		h.comesTo("/v1/nodes", obj{"nodes": arr{idle, idle, idle}})
 		h.comesTo("/v1/sessions?limit=1", obj{"total": total + 2})
 	}
-	listed := first.allTasks(200).list()
+	var listed []value
+	lab.Eventually(t, "the last reports", func() bool {
+		all := first.allTasks(200)
+		listed = all.list()
+		return !all.fits(including(obj{"outcome": absent}))
+	})
 	expect(t, "how many tasks the hub lists", len(listed), total+2)
 	for _, task := range listed {
 		task.is(stored[task.at("prompt").str()])

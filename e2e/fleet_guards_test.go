@@ -109,6 +109,9 @@ func TestANodeIsKeptToItsOwn(t *testing.T) {
 	}
 	must(t, nc.Publish(fleet.RollCall, nil))
 	refused("Publish", fleet.RollCall)
+	// NATS itself would write the trace of a message to this subject.
+	must(t, nc.PublishMsg(&nats.Msg{Subject: fleet.Up(key.ID(), "beat"), Header: nats.Header{"Nats-Trace-Dest": {"state.node.honest"}}}))
+	refused("Publish", "state.node.honest")
 
 	reports, seq := fleet.Up(key.ID(), "report"), 0
 	encode := func(report obj) []byte {
@@ -134,7 +137,7 @@ func TestANodeIsKeptToItsOwn(t *testing.T) {
 	report(obj{"session": obj{"id": "a.>"}}).is(obj{"error": containing("malformed")})
 	report(obj{"deleted": theirs.at("id")})
 
-	// A hub that answered here would put its receipt in the queue or the trail, with its own rights.
+	// A hub that answered here would overwrite the other node's record, with its own rights.
 	astray, err := nc.SubscribeSync(fleet.Down(key.ID(), "astray"))
 	must(t, err)
 	for _, reply := range []string{astray.Subject, "state.node.honest"} {

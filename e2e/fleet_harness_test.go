@@ -162,7 +162,7 @@ func (s site) cluster() cluster {
 	for range names {
 		addresses, routes = append(addresses, "127.0.0.1:"+ownPort()), append(routes, "127.0.0.1:"+ownPort())
 	}
-	const login = "nats://hub:APasswordForTheHubs@"
+	const login = "nats://front:APasswordForTheHubs@"
 	c := cluster{s, login + strings.Join(addresses, ","+login), map[string]*process{}}
 	accounts := s.running(lab.HubBinary(s.t)).output("nats-config", "--nats", c.url)
 	for i, name := range names {

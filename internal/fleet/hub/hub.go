@@ -26,8 +26,10 @@ import (
 type Hub struct {
 	id      string
 	address string
-	broker  *broker
-	nc      *nats.Conn
+	// user is the hubs' login to NATS, which no node can share.
+	user   string
+	broker *broker
+	nc     *nats.Conn
 	streams
 	secrets secrets
 	tokens  *access.Tokens
@@ -101,15 +103,15 @@ func (h *Hub) connect(config fleet.HubConfig) (password string, err error) {
 		nats.ReconnectHandler(func(nc *nats.Conn) { _ = nc.Publish(fleet.RollCall, nil) }), // the beats come anyway
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS has a complaint", "cause", err) }),
 	}
-	user, list := brokerUser, config.URL
-	if list == "" {
+	list := config.URL
+	if h.user = brokerUser; list == "" {
 		if h.broker, err = startBroker(config); err != nil {
 			return "", err
 		}
 		password, list, h.address = h.broker.password, "localhost", h.broker.address(config)
 		options = append(options, nats.InProcessServer(h.broker))
 	} else {
-		if user, password, err = loginOf(list); err != nil {
+		if h.user, password, err = loginOf(list); err != nil {
 			return "", err
 		}
 		servers, _ := fleet.Servers(list) // loginOf has read them
@@ -117,7 +119,7 @@ func (h *Hub) connect(config fleet.HubConfig) (password string, err error) {
 			h.address = strings.TrimPrefix(h.address+","+u.Scheme+"://"+u.Host, ",")
 		}
 	}
-	if h.nc, err = fleet.Connect(list, config.CA, append(options, nats.UserInfo(user, password))...); err != nil {
+	if h.nc, err = fleet.Connect(list, config.CA, append(options, nats.UserInfo(h.user, password))...); err != nil {
 		return "", fmt.Errorf("cannot reach NATS at %s (%w): see `agentapi-hub nats-config`", h.address, err)
 	}
 	h.tunnel.Publish = h.nc.PublishRequest

@@ -24,8 +24,8 @@ type nodeRecord struct {
 
 // AddNode makes a key. This is the only time that its secret is known.
 func (h *Hub) AddNode(ctx context.Context, name string) (sessions.NewNode, error) {
-	if !fleet.Word.MatchString(name) || name == brokerUser {
-		return sessions.NewNode{}, refuse(http.StatusBadRequest, "a node's name has 1 to 63 letters, digits, - and _, and is not %q", brokerUser)
+	if !fleet.Word.MatchString(name) || name == h.user {
+		return sessions.NewNode{}, refuse(http.StatusBadRequest, "a node's name has 1 to 63 letters, digits, - and _, and is not %q", h.user)
 	}
 	key := fleet.Key{Name: name, Secret: rand.Text()}
 	_, err := change(ctx, h, nodeSubject+name, func(r *nodeRecord) (bool, error) {

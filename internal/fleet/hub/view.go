@@ -67,7 +67,9 @@ func (v *view) member(name string) *member {
 // watch returns once the view has all that was stored.
 func (h *Hub) watch(ctx context.Context) error {
 	subjects := []string{nodeSubject + "*", sessionSubject + "*", settingSubject + "*"}
-	consumer, err := h.state.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{FilterSubjects: subjects})
+	attempt, cancel := context.WithTimeout(ctx, attemptTime) // a server that has just died may be chosen for it
+	defer cancel()
+	consumer, err := h.state.OrderedConsumer(attempt, jetstream.OrderedConsumerConfig{FilterSubjects: subjects})
 	if err != nil {
 		return err
 	}
