@@ -12,7 +12,7 @@ SLOWEST = ./e2e ./internal/agent/tui ./web ./internal/agent/opencode ./internal/
 # The machine's own Node.js may be too old.
 IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
 
-.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz bench snapshot release-check release
+.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz bench bench-fleet snapshot release-check release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o out/ ./cmd/agentapi ./cmd/agentapi-hub
@@ -59,9 +59,12 @@ gen: web/node_modules
 fuzz:
 	@scripts/fuzz $(FUZZTIME) $(PKG)
 
+bench: build agents
+	python3 -B bench/server out/agentapi $(PROBES) $(if $(MODE),--mode '$(MODE)') $(if $(PEER),--peer '$(PEER)')
+
 # With the flags of build, so that it reuses that compile.
-bench: build
-	CGO_ENABLED=0 go test -trimpath -vet=off ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
+bench-fleet: build
+	CGO_ENABLED=0 go test -trimpath -vet=off ./bench/fleet -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
 
 snapshot:
 	scripts/goreleaser release --clean --snapshot

@@ -1,4 +1,4 @@
-package bench
+package fleet_test
 
 import (
 	"bufio"

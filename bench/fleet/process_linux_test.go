@@ -1,5 +1,5 @@
-// Package bench measures the binaries of `make build` from outside. `make bench` runs it.
-package bench
+// Package fleet_test measures the hub of `make build` from outside. `make bench-fleet` runs it.
+package fleet_test
 
 import (
 	"bufio"
@@ -37,7 +37,7 @@ var listening = regexp.MustCompile(`listening on (\S+)`)
 
 // start runs a binary on a free port of loopback, with dir as its home, and waits until it serves.
 func start(b *testing.B, dir string, env []string, binary string, args ...string) process {
-	path, err := filepath.Abs("../out/" + binary)
+	path, err := filepath.Abs("../../out/" + binary)
 	must(b, err)
 	p := process{b: b, cmd: exec.Command(path, append(args, "--port=0", "--api-token="+token)...)}
 	p.cmd.Dir, p.cmd.Env = dir, append(env, "HOME="+dir, "GOGC="+os.Getenv("GOGC"))
