@@ -33,7 +33,7 @@ func (r *repo) loadCache() (ref string, last *snapshot) {
 	defer func() { _ = file.Close() }() // it was only read
 	var c cache
 	err = gob.NewDecoder(file).Decode(&c)
-	if n := len(c.Paths); err != nil || len(c.IDs) != n || len(c.Kinds) != n || len(c.Stamps) != n || !ourRef.MatchString(c.Ref) || !objectID.MatchString(c.Tree) {
+	if n := len(c.Paths); err != nil || len(c.IDs) != n || len(c.Kinds) != n || len(c.Stamps) != n || !ourRef.MatchString(c.Ref) || !objectID().MatchString(c.Tree) {
 		return "", &snapshot{}
 	}
 	last = &snapshot{entries: make([]entry, len(c.Paths)), tree: c.Tree, taken: c.Taken}

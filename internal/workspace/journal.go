@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // KeptSteps is how many of its latest tasks and rewinds a session can go back over.
@@ -21,9 +22,13 @@ const KeptSteps = 100
 const checkpointRefs = "refs/agentapi/checkpoints/"
 
 var (
-	plainName = regexp.MustCompile(`^[a-z0-9-]{1,64}$`)
-	ourRef    = regexp.MustCompile(`^` + checkpointRefs + `[0-9a-f]+/[a-z0-9_-]+$`)
-	objectID  = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	plainName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[a-z0-9-]{1,64}$`)
+	})
+	ourRef   = regexp.MustCompile(`^` + checkpointRefs + `[0-9a-f]+/[a-z0-9_-]+$`)
+	objectID = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	})
 	// thisProcess tells a task that still runs from one whose server died.
 	thisProcess = rand.Text()
 )
@@ -36,7 +41,7 @@ func (r *repo) place() string {
 }
 
 func sessionRefName(sessionID string) string {
-	if plainName.MatchString(sessionID) {
+	if plainName().MatchString(sessionID) {
 		return sessionID
 	}
 	return "_" + digest(sessionID)
@@ -75,7 +80,7 @@ func parseJournal(ref string, root, file object) (*journal, error) {
 	}
 	err := json.Unmarshal([]byte(file.data), &j.steps)
 	if err != nil || slices.ContainsFunc(j.steps, func(s step) bool {
-		return !objectID.MatchString(s.Before.Tree) || !s.open() && !objectID.MatchString(s.After.Tree)
+		return !objectID().MatchString(s.Before.Tree) || !s.open() && !objectID().MatchString(s.After.Tree)
 	}) {
 		return nil, fmt.Errorf("the checkpoints on %s are damaged: delete that ref to start anew", ref)
 	}

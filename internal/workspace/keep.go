@@ -70,7 +70,7 @@ func (w Worktree) keep(ctx context.Context, main *repo, gitDir string) (string, 
 func autostash(gitDir string) string {
 	for _, name := range []string{"rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"} {
 		data, _ := os.ReadFile(filepath.Join(gitDir, name)) // it is seldom there
-		if id := strings.TrimSpace(string(data)); objectID.MatchString(id) {
+		if id := strings.TrimSpace(string(data)); objectID().MatchString(id) {
 			return id
 		}
 	}

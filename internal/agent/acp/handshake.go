@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/jsonrpc"
@@ -136,14 +137,16 @@ func (t *translator) reopen(then func()) {
 }
 
 // noSuchSession is how agents say so in prose. Few use the protocol's code.
-var noSuchSession = regexp.MustCompile(`(?i)(session|conversation|thread).{0,80}(not found|not exist)|(unknown|invalid|no such|no previous) session`)
+var noSuchSession = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(session|conversation|thread).{0,80}(not found|not exist)|(unknown|invalid|no such|no previous) session`)
+})
 
 // explainResume tells a conversation that is gone from one that cannot be opened just now.
 func (t *translator) explainResume(err *jsonrpc.Error, done func(error)) {
 	failure := t.failureOf(err)
 	gone := fmt.Errorf("%w: %s", agent.ErrSessionGone, failure.Message)
 	switch {
-	case err.Code == codeNotFound || err.Code == jsonrpc.MethodNotFound || noSuchSession.MatchString(failure.Message):
+	case err.Code == codeNotFound || err.Code == jsonrpc.MethodNotFound || noSuchSession().MatchString(failure.Message):
 		done(gone)
 	case failure.Kind == agent.FailureLogin || !present(t.greeting.Capabilities.Session.List):
 		done(failure)

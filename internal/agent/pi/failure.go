@@ -3,6 +3,7 @@ package pi
 import (
 	"cmp"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -16,10 +17,14 @@ const (
 
 // Pi gives errors no code, so their kinds are read from its wording and the providers'.
 var (
-	loginError = regexp.MustCompile(`(?i)^401\b|API error \(401\)|No API key|No model selected|Authentication failed for "|` +
-		`OAuth refresh failed|Provider is not configured|authentication_error|invalid.api.key|API key not valid|token (is|has) expired`)
-	limitError = regexp.MustCompile(`(?i)usage.?limit|quota exceeded|insufficient_quota|out of budget|(available|credit) balance|` +
-		`reached (your monthly|today's)|allowance reached|"code"\s*:\s*"?1308\b`)
+	loginError = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^401\b|API error \(401\)|No API key|No model selected|Authentication failed for "|` +
+			`OAuth refresh failed|Provider is not configured|authentication_error|invalid.api.key|API key not valid|token (is|has) expired`)
+	})
+	limitError = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)usage.?limit|quota exceeded|insufficient_quota|out of budget|(available|credit) balance|` +
+			`reached (your monthly|today's)|allowance reached|"code"\s*:\s*"?1308\b`)
+	})
 	resetDelay = regexp.MustCompile(`(?i)(?:try again|retry) in ~?([\d.]+) ?(m|s)(?:in|ec|\b)`)
 )
 
@@ -28,9 +33,9 @@ func (t *translator) failureOf(text, provider string, otherwise agent.FailureKin
 	text = cmp.Or(agent.Excerpt(text, maxFailure), "Pi failed without saying why.")
 	failure := &agent.Failure{Kind: otherwise, Message: text}
 	switch {
-	case loginError.MatchString(text):
+	case loginError().MatchString(text):
 		failure.Kind, failure.LoginCommand = agent.FailureLogin, t.command.loginCommand(provider)
-	case limitError.MatchString(text):
+	case limitError().MatchString(text):
 		failure.Kind = agent.FailureLimit
 		if m := resetDelay.FindStringSubmatch(text); m != nil {
 			if delay, err := time.ParseDuration(m[1] + m[2]); err == nil {
