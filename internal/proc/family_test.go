@@ -59,7 +59,7 @@ func TestDescendantsEndWhenTheChildExits(t *testing.T) {
 	_, all := readReport(t, p)
 	// With its parent this one loses its last tie. It holds stdout, which must end all the same.
 	delete(all, "tied by parent only")
-	check(p.WriteJSON(t.Context(), "exit"))
+	check(p.Write(t.Context(), must(JSONLine("exit"))))
 	wantEOF(t, p)
 	p.Wait()
 	all.wantGone(t)

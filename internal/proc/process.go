@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -81,16 +82,35 @@ func (p *Process) run(stdout, stderr *os.File) {
 	close(p.done)
 }
 
-// WriteJSON sends v as one line. It returns when ctx ends or the process stops, even if the
-// child does not read. A line that has been begun is then still finished in the background, so
-// the child may yet get it, and later lines wait their turn.
-func (p *Process) WriteJSON(ctx context.Context, v any) error {
+// JSONLine is v as a line for Write.
+func JSONLine(v any) ([]byte, error) {
 	var line bytes.Buffer
 	enc := json.NewEncoder(&line)
 	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return err
+	err := enc.Encode(v)
+	return line.Bytes(), err
+}
+
+// Offer sends as much of a line as stdin takes without waiting. The next Write must be of the rest.
+func (p *Process) Offer(line []byte) (rest []byte) {
+	select {
+	case p.writing <- struct{}{}:
+		defer func() { <-p.writing }()
+	default:
+		return line
 	}
+	n := 0
+	if raw, err := p.stdin.SyscallConn(); err == nil {
+		// The pipe is non-blocking, and Write will meet any error again.
+		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Write(int(fd), line) })
+	}
+	return line[max(n, 0):]
+}
+
+// Write sends a line. It returns when ctx ends or the process stops, even if the child does not
+// read. A line that has been begun is then still finished in the background, so the child may yet
+// get it, and later lines wait their turn.
+func (p *Process) Write(ctx context.Context, line []byte) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -101,7 +121,7 @@ func (p *Process) WriteJSON(ctx context.Context, v any) error {
 	}
 	written := make(chan error, 1)
 	go func() {
-		_, err := p.stdin.Write(line.Bytes())
+		_, err := p.stdin.Write(line)
 		written <- err
 		<-p.writing
 	}()

@@ -89,7 +89,7 @@ func TestEnvironDropsSecretsAndMarkersOnly(t *testing.T) {
 func TestAChildMayFillBothPipesBeforeItReads(t *testing.T) {
 	p := start(t, shell(`yes banner | head -c 3000000; yes noise | head -c 3000000 >&2
 		printf '\033[31mno model\033[0m\n' >&2; head -n 1 >/dev/null; echo; echo '{"read":true}'; exit 3`))
-	if err := p.WriteJSON(t.Context(), large); err != nil {
+	if err := p.Write(t.Context(), must(JSONLine(large))); err != nil {
 		t.Fatal(err)
 	}
 	wantFrame(t, p, `{"read":true}`)
@@ -182,7 +182,7 @@ func TestWritersDoNotInterleave(t *testing.T) {
 	var want, got []string
 	for i := range 8 {
 		want = append(want, line(i))
-		writers.Go(func() { check(p.WriteJSON(t.Context(), json.RawMessage("\n"+line(i)))) })
+		writers.Go(func() { check(p.Write(t.Context(), must(JSONLine(json.RawMessage("\n"+line(i)))))) })
 	}
 	writers.Wait()
 	for range want {
@@ -193,10 +193,32 @@ func TestWritersDoNotInterleave(t *testing.T) {
 	}
 }
 
+func TestOfferLeavesWhatThePipeDoesNotTake(t *testing.T) {
+	spec := shell(`until [ -e go ]; do sleep 0.01; done; exec cat`)
+	spec.Dir = t.TempDir()
+	p := start(t, spec)
+	if rest := p.Offer([]byte("{}\n")); len(rest) != 0 {
+		t.Fatalf("an empty pipe left %q", rest)
+	}
+	line := must(JSONLine(large))
+	rest := p.Offer(line)
+	if len(rest) == 0 || len(rest) == len(line) {
+		t.Fatalf("%d bytes of %d are left", len(rest), len(line))
+	}
+	check(os.WriteFile(spec.Dir+"/go", nil, 0o600))
+	check(p.Write(t.Context(), rest))
+	wantFrame(t, p, "{}")
+	wantFrame(t, p, string(line[:len(line)-1]))
+	p.Stop(0)
+	if rest := p.Offer(line); len(rest) != len(line) {
+		t.Errorf("a stopped child took %d bytes", len(line)-len(rest))
+	}
+}
+
 // blockedWrite returns once a line is under way to a child that does not read.
 func blockedWrite(ctx context.Context, t *testing.T, p *Process) <-chan error {
 	result := make(chan error, 1)
-	go func() { result <- p.WriteJSON(ctx, large) }()
+	go func() { result <- p.Write(ctx, must(JSONLine(large))) }()
 	eventually(t, "the write has begun", func() bool { return len(p.writing) == 1 })
 	return result
 }
@@ -208,13 +230,13 @@ func TestACancelledWriteLeavesNoHalfLine(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	first := blockedWrite(ctx, t, p)
 	cancel()
-	for _, err := range []error{<-first, p.WriteJSON(ctx, map[string]int{"never": 1})} {
+	for _, err := range []error{<-first, p.Write(ctx, must(JSONLine(map[string]int{"never": 1})))} {
 		if !errors.Is(err, context.Canceled) {
-			t.Fatalf("WriteJSON = %v", err)
+			t.Fatalf("Write = %v", err)
 		}
 	}
 	check(os.WriteFile(spec.Dir+"/go", nil, 0o600))
-	check(p.WriteJSON(t.Context(), map[string]int{"next": 1}))
+	check(p.Write(t.Context(), must(JSONLine(map[string]int{"next": 1}))))
 	wantFrame(t, p, string(must(json.Marshal(large))))
 	wantFrame(t, p, `{"next":1}`)
 }
@@ -223,9 +245,9 @@ func TestStopEndsAWriteToAChildThatDoesNotRead(t *testing.T) {
 	p := start(t, Spec{Argv: []string{"sleep", "600"}})
 	blocked := blockedWrite(t.Context(), t, p)
 	p.Stop(0)
-	for _, err := range []error{<-blocked, p.WriteJSON(t.Context(), 1)} {
+	for _, err := range []error{<-blocked, p.Write(t.Context(), must(JSONLine(1)))} {
 		if !errors.Is(err, ErrStopped) {
-			t.Errorf("WriteJSON = %v", err)
+			t.Errorf("Write = %v", err)
 		}
 	}
 }

@@ -39,13 +39,14 @@ func (s *Session) settle() {
 		}
 		s.apply(s.dispatch)
 	}
-	if s.saveErr == nil {
-		runAll(&s.onceSaved)
-	}
 	if s.status.Lifecycle == Parked {
 		s.trim()
 	}
 	runAll(&s.answers)
+	// Last, because Go runs the goroutine that was woken last first, and the agent is the one to hurry.
+	if s.saveErr == nil {
+		runAll(&s.onceSaved)
+	}
 }
 
 func (s *Session) flush() {

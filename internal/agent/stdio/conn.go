@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,14 +35,14 @@ type Protocol interface {
 
 // A Link is a Protocol's way out. It may be used only from the Protocol's own calls.
 type Link interface {
-	// Post sends a frame as JSON, after those before it. The frame must not change afterwards.
+	// Post sends a frame as JSON, after those before it.
 	Post(frame any)
 	// After runs f later, unless stop is called or the agent ends first.
 	After(delay time.Duration, f func()) (stop func())
 }
 
-// conn joins a Protocol to a process. Frames for the agent wait in an outbox, which keeps their
-// order and lets neither the reader nor a caller block on an agent that does not read.
+// conn joins a Protocol to a process. Frames that the pipe does not take at once wait in an outbox,
+// which keeps their order and lets neither the reader nor a caller block on an agent that does not read.
 type conn struct {
 	*Gate
 	process *proc.Process
@@ -50,7 +51,7 @@ type conn struct {
 
 	// The Gate guards these.
 	protocol Protocol
-	outbox   []any
+	outbox   [][]byte
 }
 
 // Start runs an agent, and returns once its handshake is over. name is the agent's in errors.
@@ -88,7 +89,18 @@ func (c *conn) After(delay time.Duration, f func()) (stop func()) {
 }
 
 func (c *conn) Post(frame any) {
-	c.outbox = append(c.outbox, frame)
+	line, err := proc.JSONLine(frame)
+	if err != nil {
+		c.End(err)
+		go c.process.Stop(ExitGrace)
+		return
+	}
+	if len(c.outbox) == 0 {
+		if line = c.process.Offer(line); len(line) == 0 {
+			return
+		}
+	}
+	c.outbox = append(c.outbox, line)
 	select {
 	case c.wake <- struct{}{}:
 	default:
@@ -96,18 +108,21 @@ func (c *conn) Post(frame any) {
 }
 
 func (c *conn) write() {
-	for {
-		select {
-		case <-c.wake:
-		case <-c.ctx.Done():
-			return
-		}
+	for written := 0; ; {
+		// Lines stay in the outbox until they are written, so that Post lets none overtake them.
 		c.mu.Lock()
-		frames := c.outbox
-		c.outbox = nil
+		c.outbox = slices.Delete(c.outbox, 0, written)
+		lines := c.outbox
 		c.mu.Unlock()
-		for _, frame := range frames {
-			if c.process.WriteJSON(c.ctx, frame) == nil {
+		if written = len(lines); written == 0 {
+			select {
+			case <-c.wake:
+			case <-c.ctx.Done():
+				return
+			}
+		}
+		for _, line := range lines {
+			if c.process.Write(c.ctx, line) == nil {
 				continue
 			}
 			if c.ctx.Err() == nil {
