@@ -64,6 +64,7 @@ ROWS = [
     Row("turn.direct-ms", "Real turn: driven directly", "ms"),
     Row("turn.direct-cpu-ms", "Real turn: the agent's CPU", "ms"),
     Row("turn.plain-ms", "Real turn: added time", "ms", 5),
+    Row("turn.plain-spread-ms", "Real turn: its interquartile range", "ms"),
     Row("turn.plain-cpu", "Real turn: our CPU to the agent's", "%", 5),
     Row("turn.checkpoints-ms", "With checkpoints: added time", "ms", 5),
     Row("turn.checkpoints-cpu", "With checkpoints: our CPU to the agent's", "%", 5),

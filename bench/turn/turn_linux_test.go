@@ -64,13 +64,14 @@ func BenchmarkTurn(b *testing.B) {
 
 	alone := ways[0]
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(medianMS(alone.times), "direct-ms")
+	b.ReportMetric(percentileMS(alone.times, 50), "direct-ms")
 	b.ReportMetric(alone.spent.Seconds()*1000/rounds, "direct-cpu-ms")
 	for _, w := range ways[1:] {
 		for i := range w.times {
 			w.times[i] -= alone.times[i]
 		}
-		b.ReportMetric(medianMS(w.times), w.name+"-ms")
+		b.ReportMetric(percentileMS(w.times, 50), w.name+"-ms")
+		b.ReportMetric(percentileMS(w.times, 75)-percentileMS(w.times, 25), w.name+"-spread-ms")
 		b.ReportMetric(100*w.spent.Seconds()/alone.spent.Seconds(), w.name+"-cpu")
 	}
 }
@@ -120,6 +121,8 @@ func served(b *testing.B, name, option string) *way {
 }
 
 func start(b *testing.B, cmd *exec.Cmd) {
+	// The server gives its agent a session of its own, and Linux shares the CPU out by session.
+	cmd.SysProcAttr = &unix.SysProcAttr{Setsid: true}
 	must(b, cmd.Start())
 	b.Cleanup(func() {
 		_ = cmd.Process.Kill()
@@ -149,8 +152,8 @@ func cpu(b *testing.B, pid int) time.Duration {
 	return time.Duration(own.Nano()) + (user+system)*10*time.Millisecond
 }
 
-func medianMS(times []time.Duration) float64 {
-	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() * 1000
+func percentileMS(times []time.Duration, percent int) float64 {
+	return slices.Sorted(slices.Values(times))[len(times)*percent/100].Seconds() * 1000
 }
 
 func must(b *testing.B, err error) {
