@@ -259,3 +259,17 @@ func TestAnAgentWithNoArchiveStillHasCosts(t *testing.T) {
 	site.refusal("server", "--prices", site.write("bad.json", `{"m": {"inptu": 1}}`), "--", demo).is(containing("--prices", "bad.json", "inptu"))
 	site.refusal("server", "--prices", "none.json", "--", demo).is(containing("--prices", "none.json"))
 }
+
+func TestCodexGoesOnInACopyOfAConversationHeldElsewhere(t *testing.T) {
+	l, codex := historyLab(t), loggers[1]
+	holder, s := codex.start(t, l, l.Dir), codex.start(t, l, l.Dir)
+	holder.ask("walrus [[say one]]")
+	id := holder.get("/status").at("agent_session_id").str()
+	route := "POST /sessions/" + id + "/resume"
+	s.call(route, nil).problem(http.StatusConflict).at("detail").is(containing("another process", `{"fork": true}`))
+	s.get("/status").is(obj{"held_elsewhere": true, "agent_session_id": id})
+	key := s.send("[[recall walrus]]")
+	s.ok(route, obj{"fork": true})
+	s.awaitReply(key).is("remembered")
+	s.get("/status").is(obj{"held_elsewhere": absent, "agent_session_id": not(id)})
+}

@@ -82,6 +82,7 @@ var noTask = &held[Task]{Entry: &store.Entry{}}
 func (s *Session) forgetAgent() {
 	s.state.Prompted, s.state.HasContext, s.state.Resumable, s.state.Borrowed, s.restored = false, false, false, false, false
 	s.state.AgentSessionID, s.state.Title, s.state.Fork = "", "", nil
+	s.heldElsewhere = false
 	s.usage = agent.Usage{RateLimits: s.usage.RateLimits}
 	if s.run != nil {
 		s.run.muted = true

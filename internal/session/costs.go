@@ -13,11 +13,20 @@ import (
 // Calls are the model calls of the conversation that the session has now, oldest first. They must
 // not be changed.
 func (s *Session) Calls(ctx context.Context) ([]agent.Call, error) {
-	if s.config.Archive == nil {
+	reported := func() ([]agent.Call, error) {
 		head, _ := s.log.Head()
 		return s.storedCalls(Window{At: head})
 	}
-	return ofConversation(ctx, s, s.config.Archive.Calls)
+	if s.config.Archive == nil {
+		return reported()
+	}
+	return ofConversation(ctx, s, func(ctx context.Context, dir, id string) ([]agent.Call, error) {
+		calls, err := s.config.Archive.Calls(ctx, dir, id)
+		if errors.Is(err, agent.ErrSessionGone) && s.Summary().uses == id {
+			return reported() // it is stored out of our sight, as in a container
+		}
+		return calls, err
+	})
 }
 
 // Conversations are all that the agent has stored for the session's directory, latest first.

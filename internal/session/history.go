@@ -94,7 +94,11 @@ func digestOf(text string) string {
 }
 
 // Resume replaces the conversation with one from the agent's archive, or with a copy of it.
+// The session's own, while another process holds it, is reclaimed instead.
 func (s *Session) Resume(ctx context.Context, id string, asCopy bool) error {
+	if status := s.Summary().Status; status.HeldElsewhere && status.AgentSessionID == id {
+		return s.await(ctx, func(reply func(error)) { s.reclaim(id, asCopy, reply) })
+	}
 	if s.config.Archive == nil {
 		return s.cannot("open its earlier conversations")
 	}
@@ -138,6 +142,33 @@ func (s *Session) replace(id string, asCopy bool, moments []agent.Moment, reply 
 	s.restart(func(err error) {
 		if err != nil {
 			err = refuse(ErrConflict, "the conversation is loaded, but the agent has not opened it and keeps trying: %v", err)
+		}
+		reply(err)
+	})
+}
+
+// reclaim tries again at once to open a conversation that another process holds, or goes on in a
+// copy of it. The messages and the queue stay.
+func (s *Session) reclaim(id string, asCopy bool, reply func(error)) {
+	switch {
+	case !s.heldElsewhere || s.state.AgentSessionID != id || s.restarting:
+		reply(refuse(ErrConflict, "the agent has started or is restarting; look at its status again"))
+		return
+	case asCopy && !s.capabilities.Fork:
+		reply(s.cannot("copy a conversation"))
+		return
+	case asCopy:
+		// It ends where our messages do, whatever the other process has added.
+		_, at, _ := s.forkPoint("") // with no bookmark, all is copied
+		s.state.Fork, s.stateDirty = &fork{From: id, Fork: at}, true
+		s.state.AgentSessionID, s.state.Resumable, s.state.Borrowed, s.heldElsewhere = "", false, false, false
+		if s.run != nil {
+			s.run.muted = true
+		}
+	}
+	s.restart(func(err error) {
+		if err != nil {
+			err = refuse(ErrConflict, "the agent did not start: %v", err)
 		}
 		reply(err)
 	})

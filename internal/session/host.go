@@ -206,6 +206,9 @@ func (m *Manager) Fork(source *Session, step string) (*Session, error) {
 	s, err := m.openHosted(uuid.NewString(), summary.Spec, func(s *Session) {
 		s.adopt(History{Moments: moments})
 		s.state.Details, s.state.HasContext, s.state.Fork = details, true, &fork{From: summary.uses, Fork: at}
+		// With the agent's defaults, it could do what its source may not.
+		s.state.Chosen.Mode, s.state.Options = summary.Preferences.Mode, summary.Preferences.Options
+		s.state.Options.DefaultModel = false
 	})
 	return s, storageError(err)
 }
@@ -290,19 +293,11 @@ func (m *Manager) Delete(ctx context.Context, s *Session) (keptRef string, err e
 	if !shared(func(other *Summary) bool { return other.Dir == summary.Dir && other.LastTaskKey != "" }) {
 		_ = workspace.NewCheckpoints(repository, s.id).Delete(ctx)
 	}
-	if id := s.state.AgentSessionID; s.state.Resumable && !s.state.Borrowed && !shared(func(other *Summary) bool { return other.uses == id }) {
-		if s.config.Archive != nil {
-			_ = s.config.Archive.Delete(ctx, s.config.Dir, id)
-		} else if driver, ok := s.config.Driver.(deleter); ok {
-			_ = driver.Delete(ctx, s.config.Dir, s.config.Env, id)
-		}
+	id, own := s.state.AgentSessionID, s.state.Resumable && !s.state.Borrowed
+	if own && s.config.Archive != nil && !shared(func(other *Summary) bool { return other.uses == id }) {
+		_ = s.config.Archive.Delete(ctx, s.config.Dir, id)
 	}
 	return keptRef, nil
-}
-
-// A deleter is a driver that can delete a stored conversation, though its agent has no Archive.
-type deleter interface {
-	Delete(ctx context.Context, dir string, env []string, id string) error
 }
 
 func within(path, dir string) bool {

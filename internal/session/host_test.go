@@ -174,6 +174,10 @@ func TestAForkGoesOnFromATaskOfItsSource(t *testing.T) {
 			b.emit(text("a", "re "+word, true), agent.TurnEnded{PromptID: b.conn.turn, Bookmark: "after " + word})
 		}
 		b.say("still running")
+		_, err = b.Prefer(ctx, func(p *Preferences) {
+			p.Mode, p.Model, p.DeniedTools, p.Sandbox = agent.ModePlan, "small", []string{"Bash"}, "read-only"
+		})
+		b.must(err)
 
 		for step, messages := range map[string][]string{
 			keys[0]: {"user: one", "agent: re one"},
@@ -187,7 +191,32 @@ func TestAForkGoesOnFromATaskOfItsSource(t *testing.T) {
 			fork.say("next")
 			launch := fork.lastLaunch()
 			want(t, []string{launch.Resume, launch.Fork.After}, "theirs", "after "+messages[len(messages)-2][len("user: "):])
+			want(t, []agent.Settings{launch.Settings}, agent.Settings{Mode: agent.ModePlan})
+			want(t, append([]string{launch.Options.Sandbox}, launch.Options.DeniedTools...), "read-only", "Bash")
 		}
+	})
+}
+
+func TestAConversationHeldElsewhereGoesOnInACopy(t *testing.T) {
+	farmScenario(t, 0, func(t *testing.T, f *farm) {
+		b := f.add("a")
+		b.say("one")
+		b.emit(agent.Identified{ID: "theirs", Resumable: true}, agent.TurnEnded{PromptID: b.conn.turn, Bookmark: "after one"})
+		b.pass(2 * idlePark)
+		b.startErrs = []error{agent.ErrSessionBusy, agent.ErrSessionBusy}
+		b.say("two")
+		want(t, []bool{b.now().HeldElsewhere}, true)
+
+		wantRefusal(t, b.Resume(ctx, "theirs", false), ErrConflict)
+		synctest.Wait()
+		want(t, append(b.queued(), b.now().AgentSessionID), "two", "theirs")
+
+		b.must(b.Resume(ctx, "theirs", true))
+		launch := b.lastLaunch()
+		want(t, []string{launch.Resume, launch.Fork.After}, "theirs", "after one")
+		want(t, b.messages(), "user: one", "user: two")
+		want(t, b.received, "one", "two")
+		want(t, []bool{b.now().HeldElsewhere}, false)
 	})
 }
 

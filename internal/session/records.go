@@ -189,6 +189,8 @@ type Status struct {
 	Login           *LoginRequired     `json:"login,omitempty"`
 	// StartFailure is why the agent's latest start failed, if it did.
 	StartFailure string `json:"start_failure,omitempty"`
+	// HeldElsewhere is set if that is because another process has the conversation open.
+	HeldElsewhere bool `json:"held_elsewhere,omitempty"`
 	// Unprompted is set during a turn that has no task, and UnpromptedOutcome once that is over.
 	Unprompted        bool    `json:"unprompted,omitempty"`
 	UnpromptedOutcome Outcome `json:"unprompted_outcome,omitempty"`

@@ -26,7 +26,7 @@ func (s *Session) recordStatus() {
 		Login:          s.login,
 		Dialog:         s.dialog(),
 	}
-	status.Wait, status.StartFailure = s.wait, s.lastFailure
+	status.Wait, status.StartFailure, status.HeldElsewhere = s.wait, s.lastFailure, s.heldElsewhere
 	status.Unprompted, status.UnpromptedOutcome = s.turn != nil && s.turn.task == nil, s.unpromptedOutcome
 	if status.Lifecycle == Parked {
 		status.Settings = s.settings.With(s.launchSettings())

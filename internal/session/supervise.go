@@ -29,10 +29,12 @@ type supervisor struct {
 	// run is nil while no agent is starting, running or stopping.
 	run *run
 	// downAs is the lifecycle to report while the agent is not up.
-	downAs       Lifecycle
-	failures     int
-	lastFailure  string
-	restartTimer timer
+	downAs      Lifecycle
+	failures    int
+	lastFailure string
+	// heldElsewhere is set while starts fail because another process has the conversation open.
+	heldElsewhere bool
+	restartTimer  timer
 	// onStarted are told how the next start goes. restarting is set if one of them asked for it.
 	onStarted   []func(error)
 	restarting  bool
@@ -127,7 +129,7 @@ func (s *Session) started(r *run, conn agent.Conn, err error) {
 		if s.login != nil {
 			s.failures = 0
 		}
-		s.login, s.loginExpired, s.lastFailure = nil, false, ""
+		s.login, s.loginExpired, s.lastFailure, s.heldElsewhere = nil, false, "", false
 		if s.downAs != Restarting {
 			s.downAs = Starting
 		}
@@ -147,6 +149,9 @@ func (s *Session) restarted(err error) {
 }
 
 func (s *Session) startFailed(r *run, err error) {
+	if s.heldElsewhere = errors.Is(err, agent.ErrSessionBusy); s.heldElsewhere {
+		err = fmt.Errorf(`%w. Close it there, or go on in a copy: POST {"fork": true} to /s/%s/sessions/%s/resume`, err, s.id, s.state.AgentSessionID)
+	}
 	if errors.Is(err, agent.ErrSessionGone) && (s.state.Resumable || s.state.Fork != nil) {
 		s.state.Resumable, s.state.Fork, s.state.HasContext = false, nil, true
 		s.start()
@@ -164,7 +169,7 @@ func (s *Session) startFailed(r *run, err error) {
 		return
 	}
 	// What one task's settings have caused is no fault of the next task, or of the session's own.
-	busy, lent := errors.Is(err, agent.ErrSessionBusy), r.loan.Settings != agent.Settings{}
+	busy, lent := s.heldElsewhere, r.loan.Settings != agent.Settings{}
 	if (!busy || s.failures >= maxIdleFailures) && (!lent || r.loan == s.nextLoan()) {
 		s.failNext(agent.FailureCrash, "The agent did not start: "+err.Error())
 	}

@@ -136,6 +136,8 @@ test("a hub shows its fleet, through machines that join, leave and return", asyn
     await expect(page.getByRole("alert")).toContainText("laptop is away");
     await expect(page).not.toHaveTitle(/Needs you|Working/);
     if (!isMobile) await expect(page.locator("[inert] .card")).toBeVisible();
+    if (!isMobile) await expect(chat.task.locator(".rail .state")).toHaveText("Out of reach");
+    await expect(page.locator(".transcript")).not.toContainText("Needs you");
     await chat.press("Control+Enter");
     await expect(chat.message).toHaveValue("echo a draft");
     await chat.look("fleet-away");

@@ -74,7 +74,7 @@ var Agents = []Agent{
 		// It runs a project's plugins even with OPENCODE_DISABLE_PROJECT_CONFIG.
 		Type: "opencode", Name: "OpenCode", Commands: []string{"opencode"},
 		Drivers: []Driver{{PTY, tui.OpenCode.Driver(nil)}, {Native, opencode.New}, {ACP, acp.OpenCode.New}}, Marker: opencode.Marker,
-		Package: "opencode-ai", Tested: "1.19.5", UpdateArgs: []string{"upgrade"},
+		Package: "opencode-ai", Tested: "1.19.5", UpdateArgs: []string{"upgrade"}, Archive: opencode.Archive,
 	},
 	{
 		Type: "gemini", Name: "Gemini CLI", Commands: []string{"gemini"},

@@ -10,6 +10,8 @@ import (
 	"github.com/agentapi/agentapi/internal/agent"
 )
 
+var partKinds = map[string]agent.ItemKind{"text": agent.ItemText, "reasoning": agent.ItemThinking, "tool": agent.ItemToolCall}
+
 // step is an assistant message, which is one model call.
 type step struct {
 	info
@@ -73,7 +75,7 @@ func (t *translator) onPart(p part, truncated bool) {
 	if s == nil || p.MessageID != s.ID || p.ID == "" {
 		return
 	}
-	kind := map[string]agent.ItemKind{"text": agent.ItemText, "reasoning": agent.ItemThinking, "tool": agent.ItemToolCall}[p.Type]
+	kind := partKinds[p.Type]
 	if kind == "" || p.Synthetic {
 		return
 	}
@@ -144,19 +146,31 @@ func (t *translator) onTool(call *shown, p part, truncated bool) {
 		return // its input is still on the way
 	}
 	if call.ToolInput == nil {
-		call.ToolUseID, call.ToolName, call.ToolInput = cmp.Or(p.CallID, p.ID), cmp.Or(p.Tool, "tool"), state.Input
-		if call.Truncated = truncated; call.ToolInput == nil {
-			call.ToolInput = json.RawMessage("{}")
-		}
+		p.describeCall(&call.Item)
+		call.Truncated = truncated
 		t.emit(call.Item)
 	}
-	result := agent.Item{ID: p.ID + " result", Kind: agent.ItemToolResult, Step: s.ID, ToolUseID: call.ToolUseID, ToolName: call.ToolName, Truncated: truncated}
-	switch state.Status {
+	result := p.result(call.Item, call.output, truncated)
+	if !result.Done && result.Text == call.output {
+		return
+	}
+	call.output, call.Done = result.Text, result.Done
+	t.emit(result)
+}
+
+func (p part) describeCall(call *agent.Item) {
+	call.ToolUseID, call.ToolName, call.ToolInput = cmp.Or(p.CallID, p.ID), cmp.Or(p.Tool, "tool"), p.State.Input
+	if call.ToolInput == nil {
+		call.ToolInput = json.RawMessage("{}")
+	}
+}
+
+// result is that of a tool's part so far. earlier is what the tool put out while it ran.
+func (p part) result(call agent.Item, earlier string, truncated bool) agent.Item {
+	result := agent.Item{ID: p.ID + " result", Kind: agent.ItemToolResult, Step: call.Step, ToolUseID: call.ToolUseID, ToolName: call.ToolName, Truncated: truncated}
+	switch state := p.State; state.Status {
 	case "running":
-		if state.Metadata.Output == call.output {
-			return
-		}
-		result.Text, call.output = state.Metadata.Output, state.Metadata.Output
+		result.Text = state.Metadata.Output
 	case "completed":
 		// OpenCode runs the tool "invalid" in place of a call that it cannot make.
 		exit := string(state.Metadata.Exit)
@@ -168,15 +182,14 @@ func (t *translator) onTool(call *shown, p part, truncated bool) {
 			}
 		}
 	default:
-		result.Text, result.Done, result.IsError = strings.TrimSpace(call.output+"\n"+state.Error), true, true
+		result.Text, result.Done, result.IsError = strings.TrimSpace(earlier+"\n"+state.Error), true, true
 	}
-	call.Done = result.Done
-	t.emit(result)
+	return result
 }
 
 // account reports a model call when it ends, be it a step, a subagent's or a compaction's.
 func (t *translator) account(m info) {
-	begun, n := t.calling[m.ID], m.Tokens
+	begun := t.calling[m.ID]
 	if m.Role != "assistant" || m.ID == "" {
 		return
 	}
@@ -185,13 +198,19 @@ func (t *translator) account(m info) {
 		return
 	}
 	delete(t.calling, m.ID)
-	if finished := m.Finish != "" && m.Finish != "error"; begun && (finished || n != tokens{}) {
-		t.emit(agent.Item{
-			ID: m.ID + " usage", Kind: agent.ItemUsage, Step: m.ID, Done: true,
-			Model: modelID(m.ProviderID, m.ModelID), StopReason: m.Finish, USD: m.usd(),
-			Tokens: &agent.Tokens{Input: n.Input, Output: n.Output + n.Reasoning, CacheRead: n.Cache.Read, CacheWrite: n.Cache.Write},
-		})
+	if usage, billed := m.usage(); begun && billed {
+		t.emit(usage)
 	}
+}
+
+// usage is the account of a model call. OpenCode has none for a call that was cut short.
+func (i info) usage() (_ agent.Item, billed bool) {
+	n, finished := i.Tokens, i.Finish != "" && i.Finish != "error"
+	return agent.Item{
+		ID: i.ID + " usage", Kind: agent.ItemUsage, Step: i.ID, Done: true,
+		Model: modelID(i.ProviderID, i.ModelID), StopReason: i.Finish, USD: i.usd(),
+		Tokens: &agent.Tokens{Input: n.Input, Output: n.Output + n.Reasoning, CacheRead: n.Cache.Read, CacheWrite: n.Cache.Write},
+	}, i.Role == "assistant" && i.completed() && (finished || n != tokens{})
 }
 
 // reportContext says how full the context is after a step, if the step tells.
@@ -210,5 +229,9 @@ func (t *translator) reportContext(m info) bool {
 }
 
 func (t *translator) onCompacted() {
-	t.emit(agent.Item{ID: "compaction " + newMessageID(), Kind: agent.ItemSystem, Text: "Context compacted", Done: true})
+	t.emit(compactionNote(newMessageID()))
+}
+
+func compactionNote(id string) agent.Item {
+	return agent.Item{ID: "compaction " + id, Kind: agent.ItemSystem, Text: "Context compacted", Done: true}
 }

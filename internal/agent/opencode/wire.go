@@ -157,6 +157,8 @@ type part struct {
 			Output string `json:"output"`
 			// Exit is null for a command that was killed.
 			Exit json.RawMessage `json:"exit"`
+			// SessionID is that of the subagent that the call started.
+			SessionID string `json:"sessionId"`
 		} `json:"metadata"`
 		Attachments []struct{ Mime, URL string } `json:"attachments"`
 	} `json:"state"`

@@ -30,6 +30,7 @@ type Status struct {
 	Terminal        bool                   `json:"terminal,omitempty" doc:"There is a shell at /terminal."`
 	SessionName     string                 `json:"session_name,omitempty"`
 	AgentSessionID  string                 `json:"agent_session_id,omitempty"`
+	HeldElsewhere   bool                   `json:"held_elsewhere,omitempty" doc:"Another process has that conversation open. Resuming it tries again, or with fork goes on in a copy; the messages and the queue stay."`
 	Capabilities    agent.Capabilities     `json:"capabilities"`
 	PendingRequests int                    `json:"pending_requests,omitempty"`
 	Settings        agent.Settings         `json:"settings,omitzero"`
@@ -45,7 +46,7 @@ func (d Deps) renderStatus(s *session.Session, status session.Status) Status {
 		SessionID: s.ID(), ServerID: d.ServerID, Turn: status.Turn, Version: d.Version,
 		SessionName: status.Title, AgentSessionID: status.AgentSessionID, Capabilities: status.Capabilities,
 		PendingRequests: status.PendingRequests, Settings: status.Settings, Usage: status.Usage,
-		LimitStop: status.Limit, LoginRequired: status.Login,
+		LimitStop: status.Limit, LoginRequired: status.Login, HeldElsewhere: status.HeldElsewhere,
 		Parked: parked, WaitingFor: status.Wait, TerminalPrompt: status.Dialog, TerminalColumns: s.Columns(), Terminal: d.hasShell(s),
 	}
 }

@@ -21,7 +21,7 @@ const tones = {
 
 function standingOf(conversation: Conversation): keyof typeof tones {
   const { status, pending } = conversation;
-  if (pending.length > 0 || status?.login_required) return "Needs you";
+  if (pending.length > 0 || status?.login_required || status?.held_elsewhere) return "Needs you";
   if (status?.limit_stop) return "Limit reached";
   if (status?.lifecycle === "exited" || status?.lifecycle === "failed") return "Agent stopped";
   if (status?.lifecycle === "starting" || status?.lifecycle === "restarting") return "Starting";

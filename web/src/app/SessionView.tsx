@@ -6,7 +6,7 @@ import { Outbox } from "../composer/Outbox";
 import { Queue } from "../composer/Queue";
 import { CacheHint } from "../composer/Usage";
 import { useKeys } from "../lib/hooks";
-import { Live, LiveContext, useLive, useView } from "../state/live";
+import { AwayContext, Live, LiveContext, useAway, useLive, useView } from "../state/live";
 import { SubagentsContext, useSubagentList } from "../state/subagents";
 import { Transcript } from "../transcript/Transcript";
 import { Boundary } from "../ui/Boundary";
@@ -28,7 +28,7 @@ function Workspace(props: Props) {
   const explorer = useView((view) => view.explorer);
   const terminal = useView((view) => view.terminal);
   const file = useView((view) => view.file);
-  const away = !!props.session.nodeAway;
+  const away = useAway();
   useEffect(() => {
     if (!away) reconnectNow();
   }, [away]);
@@ -81,7 +81,9 @@ export function SessionView({ slot, ...props }: Props & { slot: string }) {
   useEffect(() => live.start(), [live]);
   return (
     <LiveContext value={live}>
-      <Workspace {...props} />
+      <AwayContext value={!!props.session.nodeAway}>
+        <Workspace {...props} />
+      </AwayContext>
     </LiveContext>
   );
 }

@@ -49,6 +49,18 @@ function LimitCard({ limit }: { limit: Schemas["LimitStop"] }) {
   );
 }
 
+function HeldCard({ id, forks }: { id: string; forks: boolean }) {
+  const { api } = useLive();
+  const open = (fork: boolean) => attempt(api.POST("/sessions/{id}/resume", { params: { path: { id } }, body: { fork } }));
+  const choices: Choice[] = [{ label: "Try again", primary: true, run: () => open(false) }];
+  if (forks) choices.push({ label: "Go on in a copy", run: () => open(true) });
+  return (
+    <Card kind="Open elsewhere" title="Another process has this conversation open" footer={<Choices choices={choices} />}>
+      <p>Close it there and try again{forks && ", or leave it open and go on in a copy"}. Your messages wait until then.</p>
+    </Card>
+  );
+}
+
 /** One card at a time, so that a number key has one meaning. */
 export function Cards() {
   const status = useStatus();
@@ -64,5 +76,7 @@ export function Cards() {
     );
   }
   if (status?.login_required) return <LoginCard login={status.login_required} terminal={status.terminal} />;
+  if (status?.held_elsewhere && status.agent_session_id)
+    return <HeldCard id={status.agent_session_id} forks={status.capabilities.fork} />;
   return status?.limit_stop && <LimitCard limit={status.limit_stop} />;
 }

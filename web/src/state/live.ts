@@ -105,6 +105,11 @@ export class Live {
 
 export const LiveContext = createContext<Live | undefined>(undefined);
 
+/** Whether the session's machine is away, so that what was last seen of a task may be over. */
+export const AwayContext = createContext(false);
+
+export const useAway = () => use(AwayContext);
+
 export const useLive = () => use(LiveContext)!;
 
 export const useConversation = <Part>(pick: (conversation: Conversation) => Part) => usePart(useLive().conversation, pick);

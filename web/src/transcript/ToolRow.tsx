@@ -2,7 +2,7 @@ import type { AgentRequest } from "agentapi-client";
 import { Check, ChevronRight, LoaderCircle, X } from "lucide-react";
 import { memo, useMemo, useState } from "react";
 import { asJSON, baseName, between, excerpt, plain } from "../lib/format";
-import { useLive } from "../state/live";
+import { useAway, useLive } from "../state/live";
 import { useSubagents } from "../state/subagents";
 import { Diff } from "../text/Diff";
 import { FileLink } from "../text/Markdown";
@@ -11,8 +11,8 @@ import { Picture } from "../ui/Picture";
 import type { Step } from "./steps";
 import { changeOf, summarise } from "./tools";
 
-function verdictOf({ status, kind, options, response }: AgentRequest) {
-  if (status === "pending") return <span className="warn">Needs you</span>;
+function verdictOf({ status, kind, options, response }: AgentRequest, away: boolean) {
+  if (status === "pending" && !away) return <span className="warn">Needs you</span>;
   if (status !== "resolved") return "Not answered";
   const chosen = options?.find(({ id }) => id === response?.option_id)?.kind;
   if (chosen === "deny" || chosen === "cancel") return <span className="bad">Denied</span>;
@@ -28,6 +28,7 @@ export const ToolRow = memo(function ToolRow({
   found,
 }: Step & { request?: AgentRequest; found: boolean }) {
   const live = useLive();
+  const away = useAway();
   const [toggled, setToggled] = useState<boolean>();
   const open = toggled ?? found;
   const { command, subject, files } = summarise(item.tool_input);
@@ -55,7 +56,7 @@ export const ToolRow = memo(function ToolRow({
         <span className="glimpse clip">{!open && (command || status === "failed") && glimpse}</span>
         {subagent && <Button onClick={() => live.view.patch({ explorer: "subagents", subagent: subagent.id })}>Steps</Button>}
         <span className="facts">
-          {request && <span>{verdictOf(request)}</span>}
+          {request && <span>{verdictOf(request, away)}</span>}
           {result?.exit_code !== undefined && <span className={result.exit_code ? "bad" : ""}>exit {result.exit_code}</span>}
           {result && status !== "running" && <span>{between(item.time, item.ended_at ?? result.time)}</span>}
         </span>

@@ -7,7 +7,7 @@ import { between, clock, excerpt, short, usd } from "../lib/format";
 import { useNow } from "../lib/hooks";
 import { usePart } from "../lib/store";
 import { promptOf, type Turn } from "../state/conversation";
-import { useConversation, useLive } from "../state/live";
+import { useAway, useConversation, useLive } from "../state/live";
 import { about, nameOf } from "../state/sessions";
 import { attempt } from "../state/toasts";
 import { CodeBlock } from "../text/Code";
@@ -23,7 +23,7 @@ import { Prompt, Steps } from "./Steps";
 import { stateOf, stepsOf, unshownOutput } from "./steps";
 
 export function State({ turn }: { turn: Turn }) {
-  const { label, tone } = stateOf(turn);
+  const { label, tone } = stateOf(turn, useAway());
   return <span className={`state ${tone}`}>{label}</span>;
 }
 

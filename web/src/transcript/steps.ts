@@ -80,7 +80,8 @@ const outcomes: Record<NonNullable<ConversationTask["outcome"]>, [string, string
   invalid_output: ["Invalid output", "bad"],
 };
 
-export function stateOf({ task, requests }: Turn) {
+export function stateOf({ task, requests }: Turn, away = false) {
+  if (away && !task?.outcome) return { label: "Out of reach", tone: "muted" };
   if (task?.failure_kind === "refused") return { label: "Refused", tone: "bad" };
   const waits = requests.some(({ status }) => status === "pending");
   const [label, tone] = task?.outcome ? outcomes[task.outcome] : waits ? ["Needs you", "warn"] : ["Working", "busy"];
