@@ -122,7 +122,11 @@ func (s *subject) repliesExactly() {
 		s.ask("walrus [[say " + text + "]]").is(text)
 	}
 	s.ask("[[words 4 1]]").is(matching("^w0 w1 w2 w3 ?$"))
-	s.get("/messages").at("messages").each("role").is(arr{"user", "agent", "user", "agent", "user", "agent"})
+	roles := arr{"user", "agent", "user", "agent", "user", "agent"}
+	if s.get("/status").fits(obj{"transport": "pty"}) {
+		roles = append(arr{"agent"}, roles...) // the greeting
+	}
+	s.get("/messages").at("messages").each("role").is(roles)
 	s.notices().where(obj{"level": "error"}).is(arr{})
 }
 

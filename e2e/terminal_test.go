@@ -37,6 +37,8 @@ func TestAnyProgramInATerminal(t *testing.T) {
 	s.get("/status").is(obj{"transport": "pty", "agent_type": "custom", "terminal_columns": 40, "terminal_prompt": "", "terminal": absent})
 	screen := s.stream("/internal/screen")
 	screen.until(event("screen", obj{"screen": "a tiny program\n>"}))
+	s.get("/messages").at("messages").is(arr{obj{"id": 0, "role": "agent", "content": "a tiny program"}})
+	s.get("/handoff").is(obj{"request": nil})
 
 	url := "https://example.com/a/path/that/is/much/longer/than/the/terminal/is/wide?a=1&b=2"
 	s.ask("see " + url + ".").is("you said: see " + url + ".")
@@ -49,11 +51,13 @@ func TestAnyProgramInATerminal(t *testing.T) {
 	s.call("PUT /settings", obj{"model": "x"}).problem(400)
 	s.call("POST /terminal/input", obj{"data": "x"}).problem(404)
 
-	s.ok("DELETE /messages?new_session=false", nil).is(obj{"ok": true, "count": 4, "new_session": false})
+	s.ok("DELETE /messages?new_session=false", nil).is(obj{"ok": true, "count": 5, "new_session": false})
 	s.ask("same program").is("you said: same program")
 	s.ok("DELETE /messages", nil).is(obj{"restarted": true})
 	screen.until(event("screen", obj{"screen": "a tiny program\n>"}))
 	s.get("/links").at("links").is(arr{})
+	s.ask("again")
+	s.get("/messages").at("messages").each("content").is(arr{"a tiny program", "again", "you said: again"})
 }
 
 // shellShows reads a shell's stream until its output has the text.
@@ -205,5 +209,5 @@ func TestAStateFileThatCannotBeImportedIsRefused(t *testing.T) {
 	// Nothing of the refusals stays behind.
 	site.write("old", oldState)
 	site.start(args...).get("/messages/count").is(obj{"count": 3})
-	site.start(replCommand("--state-file", "old", "--load-state=false", "--state-db", "other.db")...).get("/messages/count").is(obj{"count": 0})
+	site.start(replCommand("--state-file", "old", "--load-state=false", "--state-db", "other.db")...).prompts().is(arr{})
 }

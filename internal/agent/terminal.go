@@ -23,6 +23,9 @@ type Terminal interface {
 // it cannot, and no request says why, the session shows it as starting.
 type Readiness struct{ Ready bool }
 
+// Greeted gives what a terminal showed when its agent first became ready, which may be nothing.
+type Greeted struct{ Text string }
+
 // Prompted reports, from an agent's log, that it took a prompt. Only a Journal or an Archive gives it.
 type Prompted struct {
 	Text string
@@ -31,6 +34,7 @@ type Prompted struct {
 }
 
 func (Readiness) event() {}
+func (Greeted) event()   {}
 func (Prompted) event()  {}
 
 // DefaultColumns is the width of a terminal for which none was asked.

@@ -44,6 +44,8 @@ func (s *Session) receive(r *run, event agent.Event) {
 		s.state.Tools, s.state.ToolsAt, s.stateDirty = e.Names, now(), true
 	case agent.Readiness:
 		r.unready = !e.Ready
+	case agent.Greeted:
+		s.greeted(e.Text)
 	case agent.Notice:
 		s.notify(e.Level, e.Message)
 	case agent.Identified:

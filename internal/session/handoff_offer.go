@@ -28,6 +28,8 @@ type Handoff struct {
 	// Prompt is the start of the user's latest message.
 	Prompt string
 	Turn   int64
+	// Layout is a dialog's.
+	Layout agent.Layout
 }
 
 // promptReach is how many messages back an offer looks for the user's latest.
@@ -49,7 +51,7 @@ func (s *Session) offer() (*Handoff, error) {
 	if i := slices.IndexFunc(s.requests, s.offers); i >= 0 {
 		r := s.requests[i]
 		if r.value.Screen != "" {
-			return &Handoff{ID: s.offerID(r), Kind: OfferTerminal, Content: dialogText(r.value.Request)}, nil
+			return &Handoff{ID: s.offerID(r), Kind: OfferTerminal, Content: dialogText(r.value.Request), Layout: r.value.Layout()}, nil
 		}
 		return &Handoff{ID: s.offerID(r), Kind: OfferRequest, Content: requestText(r.value.Request)}, nil
 	}
@@ -80,7 +82,8 @@ func (s *Session) lastResponse() (last store.Record, found bool, err error) {
 		return last, false, nil
 	}
 	last, err = s.w.At(store.KindMessage, count-1)
-	return last, err == nil, storageError(err)
+	message, _ := Decode[Message](last) // responseText reports a damaged one
+	return last, err == nil && !message.Greeting, storageError(err)
 }
 
 // responseID is made of numbers that are stored and only grow, even through a clear. So it outlives a

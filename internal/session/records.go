@@ -25,6 +25,8 @@ const (
 type Message struct {
 	Role Role      `json:"role"`
 	Time time.Time `json:"time"`
+	// Greeting marks what a terminal showed before the first prompt.
+	Greeting bool `json:"greeting,omitempty"`
 }
 
 // Item is a piece of the detailed conversation. The record's number is its ID, and its key names

@@ -75,6 +75,14 @@ func (s *Session) addPrompt(key, text string, taskID int64, attachments ...Attac
 	return id
 }
 
+// greeted opens an empty conversation with message 0, which clients of terminal agents count on. It
+// has no item, since it is no work of the agent's.
+func (s *Session) greeted(text string) {
+	if s.state.Next[store.KindMessage] == 0 {
+		add(s.w, store.Record{Kind: store.KindMessage, Num: s.next(store.KindMessage), Text: text}, Message{Role: RoleAgent, Time: s.now(), Greeting: true})
+	}
+}
+
 func (s *Session) addToTimeline(item *held[Item]) {
 	add(s.w, store.Record{Kind: store.KindTimeline, Num: s.next(store.KindTimeline)}, TimelineEntry{Item: item.Num})
 }

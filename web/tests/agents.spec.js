@@ -94,9 +94,23 @@ test("Claude Code's terminal: a dialog is a card, and TTY mode shows and drives 
   await chat.shows("Done");
   expect(lab.read("made.txt")).toBe("");
 
+  const options = ["Ash", "Elm"].map((label) => ({ label, description: "a tree" }));
+  const questions = [false, true].map((multiSelect, i) => ({ question: `Tree ${i}?`, header: `H${i}`, multiSelect, options }));
+  await chat.ask(`[[tool AskUserQuestion ${JSON.stringify({ questions })}]] [[say planted]]`, "Needs you");
+  const press = (name) => chat.card.getByRole("button", { name }).click();
+  await chat.card.getByLabel("Your own answer").fill("an oak");
+  await page.keyboard.press("Enter");
+  await press("[ ] Elm");
+  await expect(chat.card.locator(".screen")).toContainText("[✔] Elm");
+  await press("Continue");
+  await expect(chat.card.locator(".screen")).toContainText(/an oak.*Elm/s);
+  await press("Submit answers");
+  await expect(chat.task.locator(".reply")).toHaveText("planted");
+  await chat.shows("Done");
+
   await chat.button("TTY mode").click();
   const screen = page.locator(".xterm-rows");
-  await expect(screen).toContainText("made it");
+  await expect(screen).toContainText("planted");
   await page.keyboard.type("[[words 3 1]]");
   await expect(screen).toContainText("[[words 3 1]]");
   await chat.button("Enter").click();

@@ -188,6 +188,7 @@ func (m *machine) decide() {
 	if !m.started && m.asked == nil && m.hasStarted() {
 		m.started, m.guessed = true, m.view.box == nil && m.view.line == ""
 		m.before = m.shown()
+		m.emit(agent.Greeted{Text: m.view.greeting(m.screen)})
 	}
 	if m.turn != nil {
 		m.advance()

@@ -195,3 +195,18 @@ func tail(screen *vt.Emulator, rows int) string {
 	slices.Reverse(kept)
 	return strings.Trim(strings.Join(kept, "\n"), "\n")
 }
+
+// greeting is what stands above the input box or the prompt, with no run of blank lines.
+func (v view) greeting(screen *vt.Emulator) string {
+	end := v.end
+	if v.box == nil && v.atEnd && v.line != "" {
+		end = v.lineRow
+	}
+	var lines []string
+	for line := range screen.Lines(screen.Top(), end-1) {
+		if line.Text != "" || len(lines) > 0 && lines[len(lines)-1] != "" {
+			lines = append(lines, line.Text)
+		}
+	}
+	return strings.TrimSuffix(strings.Join(lines, "\n"), "\n")
+}

@@ -25,13 +25,15 @@ func (Handoff) TransformSchema(_ huma.Registry, schema *huma.Schema) *huma.Schem
 
 // HandoffOffer is something that a line of text can answer.
 type HandoffOffer struct {
-	ID        string            `json:"id"`
-	Kind      session.OfferKind `json:"kind" enum:"message,terminal,request"`
-	Content   string            `json:"content" doc:"The response, or the whole request or dialog and how to answer it. Plain text."`
-	Question  string            `json:"question,omitempty" doc:"The user's latest message, up to 16,000 characters."`
-	ServerID  string            `json:"server_id"`
-	Turn      int64             `json:"turn"`
-	AgentType string            `json:"agent_type"`
+	ID         string            `json:"id"`
+	Kind       session.OfferKind `json:"kind" enum:"message,terminal,request"`
+	Content    string            `json:"content" doc:"The response, or the whole request or dialog and how to answer it. Plain text."`
+	Question   string            `json:"question,omitempty" doc:"The user's latest message, up to 16,000 characters."`
+	ServerID   string            `json:"server_id"`
+	Turn       int64             `json:"turn"`
+	AgentType  string            `json:"agent_type"`
+	CheckBoxes bool              `json:"check_boxes,omitempty" doc:"The dialog has check boxes, which the reply next leaves."`
+	TextField  bool              `json:"text_field,omitempty" doc:"The dialog has a field, which a reply in words fills."`
 }
 
 // HandoffReply answers an offer.
@@ -58,6 +60,7 @@ func (r routes) handoff() {
 			return Handoff{&HandoffOffer{
 				ID: offer.ID, Kind: offer.Kind, Content: offer.Content, Question: offer.Prompt,
 				ServerID: r.ServerID, Turn: offer.Turn, AgentType: s.Spec().Agent,
+				CheckBoxes: offer.Layout.CheckBoxes, TextField: offer.Layout.Field != "",
 			}}, err
 		})
 	reply(r, r.operation("POST /handoff/reply", "replyToHandoff", "Answer what the agent waits on, in plain text"),

@@ -7,6 +7,7 @@ import { changeOf, reachOf, summarise } from "../transcript/tools";
 import { Problem } from "../ui/Modal";
 import { useAnswer, useBegun } from "./answer";
 import { Card, type Choice, Choices } from "./Card";
+import { DialogField, useDialog } from "./dialog";
 
 /** Padding must not push the rest of a command out of sight unnoticed. */
 function Command({ text }: { text: string }) {
@@ -57,12 +58,14 @@ export function DecisionCard({ request }: { request: AgentRequest }) {
   const { view } = useLive();
   const { answer, error } = useAnswer(request);
   const [feedback, setFeedback] = useBegun(request, "");
+  const dialog = useDialog(request);
   const options = request.options ?? [];
   const choices = options.map((option): Choice => ({
     ...option,
     primary: option === options.find(({ kind }) => kind === "allow"),
     run: () => answer({ option_id: option.id, text: feedback.trim() || undefined }),
   }));
+  if (dialog.offer?.check_boxes) choices.push({ label: "Continue", primary: true, run: () => dialog.reply("next") });
   if (request.screen) choices.push({ label: "Open the terminal", run: () => view.patch({ terminal: {} }) });
   const footer = (
     <>
@@ -74,7 +77,8 @@ export function DecisionCard({ request }: { request: AgentRequest }) {
           onChange={(event) => setFeedback(event.target.value)}
         />
       )}
-      <Problem text={error} />
+      {dialog.offer?.text_field && !dialog.offer.check_boxes && <DialogField request={request} send={dialog.reply} />}
+      <Problem text={error ?? dialog.error} />
       <Choices choices={choices} />
     </>
   );
