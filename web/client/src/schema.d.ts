@@ -2155,6 +2155,8 @@ export interface components {
             capabilities: components["schemas"]["Capabilities"];
             /** @description Names the history that event cursors count in. */
             epoch: string;
+            /** @description Another process has that conversation open. Resuming it tries again, or with fork goes on in a copy; the messages and the queue stay. */
+            held_elsewhere?: boolean;
             /**
              * Format: date-time
              * @description When the agent last reported anything.
@@ -2323,6 +2325,8 @@ export interface components {
         };
         HandoffOffer: {
             agent_type: string;
+            /** @description The dialog has check boxes, which the reply next leaves. */
+            check_boxes?: boolean;
             /** @description The response, or the whole request or dialog and how to answer it. Plain text. */
             content: string;
             id: string;
@@ -2331,6 +2335,8 @@ export interface components {
             /** @description The user's latest message, up to 16,000 characters. */
             question?: string;
             server_id: string;
+            /** @description The dialog has a field, which a reply in words fills. */
+            text_field?: boolean;
             /** Format: int64 */
             turn: number;
         };
@@ -3067,6 +3073,8 @@ export interface components {
             agent_type: string;
             agentapi_version: string;
             capabilities: components["schemas"]["Capabilities"];
+            /** @description Another process has that conversation open. Resuming it tries again, or with fork goes on in a copy; the messages and the queue stay. */
+            held_elsewhere?: boolean;
             /** @enum {string} */
             lifecycle: "starting" | "ready" | "running" | "restarting" | "exited" | "failed";
             limit_stop?: components["schemas"]["LimitStop"];
