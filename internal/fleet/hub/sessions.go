@@ -28,8 +28,9 @@ func (h *Hub) Locate(ctx context.Context, id string) (node string, err error) {
 	if caller := access.From(ctx); !caller.Sees(id) {
 		return "", refuse(http.StatusForbidden, "this token is only for the session %s", caller.Session)
 	}
-	s, changed := h.known(id)
+	s, _ := h.known(id)
 	if s == nil && isID(id) {
+		var changed <-chan struct{}
 		var record sessionRecord
 		if record, _, err = load[sessionRecord](ctx, h, sessionSubject+id); err == nil && record.Node == "" {
 			if node, err = h.locateByTask(ctx, id); node != "" {
