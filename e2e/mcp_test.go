@@ -81,7 +81,7 @@ func TestMCPServersAndProfiles(t *testing.T) {
 	broken := "{\n  \"mcpServers\": {},\n}\n"
 	s.site.write(".mcp.json", broken)
 	for route, body := range (obj{"GET /mcp": nil, "PUT /mcp": obj{"servers": obj{}}, "POST /mcp/check": nil}) {
-		s.call(route, body).problem(500).at("detail").is(containing(path, "line 3, column 1"))
+		s.call(route, body).problem(409).at("detail").is(containing(path, "line 3, column 1"))
 	}
 	expect(t, "the broken file", readFile(t, path), broken)
 }

@@ -3,7 +3,6 @@ package mcpconfig
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -47,7 +46,7 @@ func readRegular(path string) ([]byte, fs.FileInfo, error) {
 	case err != nil:
 		return nil, nil, err
 	case !info.Mode().IsRegular():
-		return nil, nil, errors.New("it is not a regular file")
+		return nil, nil, refuse(ErrUnusable, "it is not a regular file")
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
@@ -56,7 +55,7 @@ func readRegular(path string) ([]byte, fs.FileInfo, error) {
 	defer func() { _ = file.Close() }() // it was only read
 	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
 	if len(data) > maxFile {
-		return nil, nil, fmt.Errorf("it is over the limit of %d MiB", maxFile>>20)
+		return nil, nil, refuse(ErrUnusable, "it is over the limit of %d MiB", maxFile>>20)
 	}
 	return data, info, err
 }

@@ -2,7 +2,6 @@ package mcpconfig
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -72,7 +71,7 @@ func (d *document) with(entries Servers) ([]byte, error) {
 	data := append(bytes.Clone(d.bom), text...)
 	after, err := parse(d.format, d.key, data)
 	if err != nil || !after.holds(entries) || !same(d.rest(), after.rest()) {
-		return nil, errors.New("agentapi cannot make this change without harm to the rest of the file: make it by hand")
+		return nil, refuse(ErrUnusable, "agentapi cannot make this change without harm to the rest of the file: make it by hand")
 	}
 	return data, nil
 }

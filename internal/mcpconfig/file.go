@@ -43,9 +43,9 @@ func (f File) load() (l loaded, err error) {
 	}
 	l.document, err = parse(f.Format, f.Key, l.data)
 	if f.redirected(l.target) && !f.resembles(l) {
-		return l, fmt.Errorf("%s leads through a symbolic link to %s, which is no file of its kind: change or remove the link", f.Path, l.target)
+		return l, refuse(ErrUnusable, "%s leads through a symbolic link to %s, which is no file of its kind: change or remove the link", f.Path, l.target)
 	} else if err != nil {
-		return l, fmt.Errorf("cannot parse %s, so it is left as it is: %w", f.Path, err)
+		return l, refuse(ErrUnusable, "cannot parse %s, so it is left as it is: %v", f.Path, err)
 	}
 	return l, nil
 }

@@ -29,11 +29,13 @@ type Place struct {
 	FaultsAreFatal bool
 }
 
-// The kinds of refusal. Any other error is about the file. After an error the file is as it was.
+// The kinds of refusal. Any other error is the file system's. After an error the file is as it was.
 var (
 	ErrInvalid  = errors.New("invalid")
 	ErrNotFound = errors.New("not found")
 	ErrExists   = errors.New("already there")
+	// ErrUnusable is a file that its owner must mend first.
+	ErrUnusable = errors.New("unusable")
 )
 
 type refusal struct {
@@ -109,6 +111,9 @@ func (p *Place) change(change func(Servers) error) error {
 			}
 			if strings.TrimSpace(name) == "" {
 				return refuse(ErrInvalid, "an MCP server needs a name")
+			}
+			if err := checkDepth(saved[name]); err != nil {
+				return err
 			}
 			if _, err := p.entry(name, saved[name]); err != nil && p.FaultsAreFatal {
 				return refuse(ErrInvalid, "the agent would not start with the MCP server %q: %v", name, err)

@@ -2,7 +2,6 @@ package mcpconfig
 
 import (
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"strings"
 )
@@ -29,7 +28,7 @@ func (p Profiles) decode(entries Servers) (map[string]Servers, error) {
 	for name, entry := range entries {
 		servers := Servers{}
 		if json.Unmarshal(entry, &servers) != nil || servers == nil {
-			return nil, fmt.Errorf("cannot parse %s, so it is left as it is: the profile %q must hold servers by name", p.Path, name)
+			return nil, refuse(ErrUnusable, "cannot parse %s, so it is left as it is: the profile %q must hold servers by name", p.Path, name)
 		}
 		all[name] = servers
 	}
@@ -53,6 +52,11 @@ func (p Profiles) missing(name string) error {
 func (p Profiles) Put(name string, servers Servers) (map[string]Servers, error) {
 	if strings.TrimSpace(name) == "" || name == "." || name == ".." || strings.ContainsAny(name, `/\`) || strings.ToValidUTF8(name, "") != name {
 		return nil, refuse(ErrInvalid, `a profile's name must be text with no slash or backslash, and not blank, "." or ".."`)
+	}
+	for _, entry := range servers {
+		if err := checkDepth(entry); err != nil {
+			return nil, err
+		}
 	}
 	return p.change(func(entries Servers) error {
 		entries[name] = encode(servers)

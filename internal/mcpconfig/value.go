@@ -50,6 +50,27 @@ func sameJSON(a, b json.RawMessage) bool {
 	return errX == nil && errY == nil && same(x, y)
 }
 
+// maxDepth bounds what is saved, since indenting takes space by the square of the depth.
+const maxDepth = 32
+
+func checkDepth(entry json.RawMessage) error {
+	if value, _ := decode(entry); depthOf(value) > maxDepth { // what is not JSON fails later
+		return refuse(ErrInvalid, "an entry is over the limit of %d levels of nesting", maxDepth)
+	}
+	return nil
+}
+
+func depthOf(value any) (depth int) {
+	inner, _ := value.([]any)
+	if members, ok := value.(object); ok {
+		inner = slices.Collect(maps.Values(members))
+	}
+	for _, v := range inner {
+		depth = max(depth, 1+depthOf(v))
+	}
+	return depth
+}
+
 func whole(n json.Number) bool { return !strings.ContainsAny(string(n), ".eE") }
 
 // spelling is the same for 5 and 5.0, which a client in JavaScript cannot tell apart.

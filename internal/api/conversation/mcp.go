@@ -117,7 +117,7 @@ func mcpProblem(err error) error {
 		return huma.Error400BadRequest(err.Error())
 	case errors.Is(err, mcpconfig.ErrNotFound):
 		return huma.Error404NotFound(err.Error())
-	case errors.Is(err, mcpconfig.ErrExists):
+	case errors.Is(err, mcpconfig.ErrExists), errors.Is(err, mcpconfig.ErrUnusable):
 		return huma.Error409Conflict(err.Error())
 	}
 	return err
