@@ -4,17 +4,30 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/agentapi/agentapi/internal/api/wire"
 )
+
+// maxValues bounds what a body costs: decoded and validated, a value of two bytes takes hundreds.
+// The largest output schema has fewer.
+const maxValues = 50_000
+
+// maxFaults is how many of a request's faults its error lists.
+const maxFaults = 20
 
 // jsonFormat takes a body that was saved with a BOM. It refuses bytes that are not UTF-8, which
 // the decoder would silently replace.
 var jsonFormat = huma.Format{
 	Marshal: huma.DefaultJSONFormat.Marshal,
 	Unmarshal: func(data []byte, v any) error {
+		if countValues(data, maxValues) > maxValues {
+			return fmt.Errorf("the body is over the limit of %d JSON values", maxValues)
+		}
 		if !utf8.Valid(data) {
 			return errors.New("the body is not UTF-8")
 		}
@@ -22,14 +35,44 @@ var jsonFormat = huma.Format{
 	},
 }
 
+// countValues counts those of a JSON text without decoding it, and stops once it is past limit.
+func countValues(data []byte, limit int) int {
+	count, opened := 1, false
+	for i := 0; i < len(data) && count <= limit; i++ {
+		c := data[i]
+		if c <= ' ' {
+			continue
+		}
+		if c == ',' || opened && c != ']' && c != '}' {
+			count++
+		}
+		if opened = c == '[' || c == '{'; c != '"' {
+			continue
+		}
+		for i++; i < len(data) && data[i] != '"'; i++ {
+			if data[i] == '\\' {
+				i++
+			}
+		}
+	}
+	return count
+}
+
 // withoutEcho takes the request's body out of an error. huma repeats it for each fault that it
-// finds, and it may be large or hold a secret answer.
+// finds, and it may be large or hold a secret answer. The rest is kept short too.
 func withoutEcho(_ huma.Context, _ string, reply any) (any, error) {
 	if problem, ok := reply.(*huma.ErrorModel); ok {
+		problem.Detail = wire.Brief(problem.Detail, wire.MaxError)
+		problem.Errors = problem.Errors[:min(len(problem.Errors), maxFaults)]
 		for _, detail := range problem.Errors {
-			if detail != nil && strings.HasPrefix(detail.Location, "body") {
+			if detail == nil {
+				continue
+			}
+			const limit = wire.MaxError / maxFaults
+			if strings.HasPrefix(detail.Location, "body") || len(fmt.Sprint(detail.Value)) > limit {
 				detail.Value = nil
 			}
+			detail.Location, detail.Message = wire.Brief(detail.Location, limit), wire.Brief(detail.Message, limit)
 		}
 	}
 	return reply, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/session"
 )
 
@@ -97,14 +98,14 @@ func (u *unrouted) Write(text []byte) (int, error) { return len(text), nil }
 // writeRefusal answers in the shape of the API that was called.
 func writeRefusal(w http.ResponseWriter, r *http.Request, status int, detail string) {
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
-		writeJSON(w, status, "application/json", sessions.Refusal{Error: detail})
+		writeJSON(w, status, "application/json", sessions.Refusal{Error: wire.Brief(detail, wire.MaxError)})
 		return
 	}
 	writeProblem(w, status, detail)
 }
 
 func writeProblem(w http.ResponseWriter, status int, detail string) {
-	writeJSON(w, status, "application/problem+json", huma.NewError(status, detail))
+	writeJSON(w, status, "application/problem+json", huma.NewError(status, wire.Brief(detail, wire.MaxError)))
 }
 
 func writeJSON(w http.ResponseWriter, status int, contentType string, body any) {

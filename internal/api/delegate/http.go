@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"time"
+	"unicode/utf8"
 )
 
 // MaxMessage is the size of the largest JSON-RPC message that is read.
@@ -20,6 +21,9 @@ func Serve(next http.Handler, w http.ResponseWriter, r *http.Request) {
 		return
 	} else if err != nil {
 		Refuse(w, http.StatusBadRequest, "cannot read the body: "+err.Error())
+		return
+	} else if !utf8.Valid(body) { // the SDKs would silently replace such bytes
+		Refuse(w, http.StatusBadRequest, "the body is not UTF-8")
 		return
 	}
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // it fails only where there is none to lift

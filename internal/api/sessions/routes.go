@@ -4,6 +4,7 @@ package sessions
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -145,7 +146,7 @@ func serve[In, Out any](r routes, op operation, handler func(call, In) (Out, err
 		}
 		status := op.DefaultStatus
 		if err != nil {
-			if status, out = wire.StatusOf(err), (Refusal{err.Error()}); status == http.StatusUnprocessableEntity && !op.strict {
+			if status, out = wire.StatusOf(err), (Refusal{wire.Brief(err.Error(), wire.MaxError)}); status == http.StatusUnprocessableEntity && !op.strict {
 				status = http.StatusBadRequest
 			}
 		}
@@ -190,8 +191,11 @@ func (r routes) decode(w http.ResponseWriter, request *http.Request, limit int64
 		data = []byte("{}")
 	}
 	var parsed any
-	if err := r.api.Unmarshal("application/json", data, &parsed); err != nil {
+	err = r.api.Unmarshal("application/json", data, &parsed)
+	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
 		return invalid("the body is not JSON: %v", err)
+	} else if err != nil {
+		return invalid("%v", err)
 	}
 	path, result := huma.NewPathBuffer(nil, 0), &huma.ValidateResult{}
 	path.Push("body")
