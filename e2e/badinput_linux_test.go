@@ -166,15 +166,9 @@ func TestBadInputToTheMCPRoutes(t *testing.T) {
 
 func TestBadInputToAHub(t *testing.T) {
 	t.Parallel()
-	at := newSite(t)
-	at.binary = lab.HubBinary(t)
-	p := at.spawn("--nats-port", "0")
-	transport := &http.Transport{ExpectContinueTimeout: lab.Patience}
-	t.Cleanup(transport.CloseIdleConnections)
-	c := client{t: t, transport: transport, url: p.settle()}.bearer(regexp.MustCompile(`API token: (\S+)`).FindStringSubmatch(p.stderr())[1])
-	added := c.call("POST /v1/nodes", obj{"name": "one"}).hasStatus(http.StatusCreated)
-	node := newSite(t).with("AGENTAPI_HUB_KEY=" + added.at("key").str()).serve("--hub", added.at("hub").str())
-	lab.Eventually(t, "the node to join", func() bool { return c.get("/v1/nodes").at("nodes.0").fits(obj{"online": true}) })
+	c := newSite(t).hub("--nats-port", "0")
+	c.transport.ExpectContinueTimeout = lab.Patience
+	node := c.node("one", newSite(t))
 	h := c.create(demo, node.site.dir)
 
 	// All that a hub answers itself, and one route of each API that it passes on.
@@ -182,6 +176,6 @@ func TestBadInputToAHub(t *testing.T) {
 	h.conversation().enduresAll(badCalls(t, h.busy(node.site.dir), own.MatchString), func() value {
 		return value{t, "the fleet", asJSON(arr{h.conversation().snapshot("/settings"), c.get("/v1/tokens"), c.get("/v1/nodes").at("nodes").each("name")})}
 	})
-	p.stayedSmall()
+	c.stayedSmall()
 	node.stayedSmall()
 }
