@@ -90,7 +90,7 @@ func TestNoTaskIsLostOrRunTwice(t *testing.T) {
 	project := fleetSite(t)
 	brokers := newSite(t).cluster()
 	first := newSite(t).hub("--nats", brokers.url, "--port", ownPort())
-	second := newSite(t).hub("--nats", brokers.url, "--port", ownPort())
+	second := newSite(t).laterHub(first.token, "--nats", brokers.url, "--port", ownPort())
 	first.call("POST /v1/nodes", obj{"name": "front"}).refused(400)
 	nodes := map[string]*server{}
 	for _, name := range []string{"a", "b", "c"} {

@@ -113,10 +113,18 @@ func TestANodeIsKeptToItsOwn(t *testing.T) {
 	must(t, nc.PublishMsg(&nats.Msg{Subject: fleet.Up(key.ID(), "beat"), Header: nats.Header{"Nats-Trace-Dest": {"state.node.honest"}}}))
 	refused("Publish", "state.node.honest")
 
-	reports, seq := fleet.Up(key.ID(), "report"), 0
+	// A report must be of the node's present life, which is in the subject of each call to it.
+	calls, err := nc.SubscribeSync(fleet.Down(key.ID(), "conn.>"))
+	must(t, errors.Join(err, nc.FlushTimeout(lab.Patience)))
+	probe, cancel := h.begin(http.MethodGet, "/s/"+own+"/messages", nil)
+	must(t, probe.Body.Close())
+	cancel()
+	frame, err := calls.NextMsg(lab.Patience)
+	must(t, err)
+	reports, seq := fleet.Up(key.ID(), "report"), 1000
 	encode := func(report obj) []byte {
 		seq++
-		return []byte(show(merged(report, obj{"store": "store", "life": "other", "seq": seq})))
+		return []byte(show(merged(report, obj{"store": "store", "life": strings.Split(frame.Subject, ".")[4], "seq": seq})))
 	}
 	report := func(report obj) (receipt value) {
 		t.Helper()

@@ -34,9 +34,15 @@ type hub struct {
 	token, nats string
 }
 
-var hubAnnouncement = regexp.MustCompile(`(?s)Nodes dial: (\S+).*API token: (\S+)`)
+var hubAnnouncement = regexp.MustCompile(`(?s)Nodes dial: (\S+)(?:.*API token: (\S+))?`)
 
+// hub is the first of its fleet, which prints the token.
 func (s site) hub(flags ...string) hub {
+	s.t.Helper()
+	return s.laterHub("", flags...)
+}
+
+func (s site) laterHub(token string, flags ...string) hub {
 	s.t.Helper()
 	p := s.running(lab.HubBinary(s.t)).spawn(flags...)
 	url := p.settle()
@@ -44,14 +50,19 @@ func (s site) hub(flags ...string) hub {
 	if url == "" || said == nil {
 		s.t.Fatal("the hub did not start")
 	}
+	if token == "" {
+		token = said[2]
+	} else if strings.Contains(p.stderr(), token) {
+		s.t.Error("the token is in the log again")
+	}
 	transport := &http.Transport{}
 	s.t.Cleanup(transport.CloseIdleConnections)
-	return hub{&server{p, client{t: s.t, transport: transport, url: url}.bearer(said[2])}, said[2], said[1]}
+	return hub{&server{p, client{t: s.t, transport: transport, url: url}.bearer(token)}, token, said[1]}
 }
 
 func (h hub) again() hub {
 	h.t.Helper()
-	return h.site.hub(h.cmd.Args[1:]...)
+	return h.site.laterHub(h.token, h.cmd.Args[1:]...)
 }
 
 func (h hub) stranger() client {

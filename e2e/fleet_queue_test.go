@@ -136,3 +136,16 @@ func TestANodeOrTheHubGoesAway(t *testing.T) {
 	h.result(next).is(obj{"outcome": "completed"})
 	h.comesTo("/v1/tasks?limit=2", obj{"tasks": arr{obj{"outcome": "completed"}, obj{"outcome": "interrupted"}}})
 }
+
+func TestANodeThatStopsTakesNoTaskWithIt(t *testing.T) {
+	t.Parallel()
+	project := fleetSite(t)
+	h := newSite(t).hub("--nats-port=0")
+	stopping := h.node("stopping", project, "--max-running=1")
+	h.result(h.order(demoTask(project.dir, "approve"))).is(obj{"status": "waiting", "node": "stopping"})
+	next := h.order(demoTask(project.dir, "echo next"))
+	h.comesTo(next, obj{"waitingFor": "capacity"})
+	stopping.stop() // which ends its task, and so makes room
+	h.node("fresh", newSite(t), "--project", project.dir)
+	h.result(next).is(obj{"outcome": "completed", "node": "fresh"})
+}

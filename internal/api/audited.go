@@ -32,7 +32,11 @@ func (ro router) audited(w http.ResponseWriter, r *http.Request, route, sessionI
 	if route == "POST /terminal/input" {
 		access.Typed(r.Context())
 	}
+	defer ro.record(reply, r, route, sessionID) // also if the reply is aborted, as a node can have a hub's be
 	serve(reply, r)
+}
+
+func (ro router) record(reply *statusOf, r *http.Request, route, sessionID string) {
 	for segment := range strings.SplitSeq(route, "/") {
 		if name := strings.Trim(segment, "{}"); name != segment && name != "sessionId" {
 			access.Note(r.Context(), name, r.PathValue(name))

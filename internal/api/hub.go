@@ -21,7 +21,7 @@ type Fleet interface {
 	access.Ledger
 	// Forward has the node of a session answer a request. An error says that nothing was written.
 	Forward(w http.ResponseWriter, r *http.Request, sessionID, target string) error
-	Token() string
+	Token() (token string, isNew bool)
 	Tokens() *access.Tokens
 	Address() string
 	Ready() bool

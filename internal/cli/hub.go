@@ -126,6 +126,25 @@ func (o *hubFlags) check(cmd *cobra.Command) (err error) {
 // tokenFile lets the node commands into a hub that runs on this machine.
 const tokenFile = "token"
 
+// chooseToken takes the fleet's own if none was given, and returns it if it is to be printed: a log gets it only once.
+func (o *hubFlags) chooseToken(hub api.Fleet) (shown string, err error) {
+	if o.listen.Token != "" {
+		return "", nil
+	}
+	token, isNew := hub.Token()
+	if o.listen.Token = token; isNew || isTerminal(os.Stderr) {
+		shown = token
+	}
+	if o.fleet.URL == "" {
+		file := filepath.Join(o.fleet.Dir, tokenFile)
+		fmt.Fprintln(os.Stderr, "The API token is kept in", file)
+		err = os.WriteFile(file, []byte(token+"\n"), 0o600)
+	} else if shown == "" {
+		fmt.Fprintln(os.Stderr, "The API token is kept in NATS. A hub that is started in a terminal prints it.")
+	}
+	return shown, err
+}
+
 func (o *hubFlags) run(h Hub) error {
 	defer o.operations.startLogging()()
 	stopping, restoreSignals := onStopSignal()
@@ -135,14 +154,9 @@ func (o *hubFlags) run(h Hub) error {
 		return err
 	}
 	defer hub.Close()
-	generated := ""
-	if o.listen.Token == "" {
-		generated, o.listen.Token = hub.Token(), hub.Token()
-	}
-	if generated != "" && o.fleet.URL == "" {
-		if err := os.WriteFile(filepath.Join(o.fleet.Dir, tokenFile), []byte(generated+"\n"), 0o600); err != nil {
-			return err
-		}
+	shown, err := o.chooseToken(hub)
+	if err != nil {
+		return err
 	}
 	listener, err := server.Listen(o.listen)
 	if err != nil {
@@ -167,7 +181,7 @@ func (o *hubFlags) run(h Hub) error {
 	served := make(chan error, 1)
 	go func() { served <- listener.Serve(handler) }()
 	fmt.Fprintln(os.Stderr, "Nodes dial:", hub.Address())
-	announce("agentapi-hub", listener.URL(), generated)
+	announce("agentapi-hub", listener.URL(), shown)
 	select {
 	case err = <-served:
 	case <-stopping.Done():

@@ -34,9 +34,6 @@ func (j *joinFlags) add(f *pflag.FlagSet) {
 	f.StringSliceVar(&j.Offer.Projects, "project", nil, "directory in and below which this node takes the fleet's tasks (default: the working directory)")
 }
 
-// maxOffer keeps a beat within what a hub reads.
-const maxOffer = 8 << 10
-
 // check also gives maxRunning its default: with no limit, one node would take the fleet's whole queue.
 func (j *joinFlags) check(f *pflag.FlagSet, maxRunning *int) (err error) {
 	if j.URL == "" {
@@ -70,8 +67,8 @@ func (j *joinFlags) check(f *pflag.FlagSet, maxRunning *int) (err error) {
 			return fmt.Errorf("--project: %w", err)
 		}
 	}
-	if data, _ := json.Marshal(j.Offer); len(data) > maxOffer {
-		return fmt.Errorf("--label and --project come to over %d KiB: give fewer", maxOffer>>10)
+	if data, _ := json.Marshal(j.Offer); len(data) > fleet.MaxOffer {
+		return fmt.Errorf("--label and --project come to over %d KiB: give fewer", fleet.MaxOffer>>10)
 	}
 	if *maxRunning == 0 {
 		*maxRunning = max(2, runtime.NumCPU())
@@ -93,10 +90,10 @@ func parseLabels(list []string) (labels map[string]string, _ error) {
 	return labels, nil
 }
 
-// join returns the function that leaves the fleet, if there is one.
-func (j *joinFlags) join(db *store.Store, api http.Handler) (leave func(), _ error) {
+// join returns nil if there is no fleet.
+func (j *joinFlags) join(db *store.Store, api http.Handler) (*node.Node, error) {
 	if j.URL == "" {
-		return func() {}, nil
+		return nil, nil
 	}
 	// Hubs give a task to a state file, not to a name, since only that file knows whether it has run.
 	const setting = "fleet_store"
@@ -115,5 +112,5 @@ func (j *joinFlags) join(db *store.Store, api http.Handler) (leave func(), _ err
 	if err != nil {
 		return nil, fmt.Errorf("--hub: %w", err)
 	}
-	return n.Leave, nil
+	return n, nil
 }

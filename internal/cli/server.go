@@ -95,7 +95,7 @@ func runServer(o serverFlags, argv []string) (err error) {
 	deps.Home = listener.Home(sessions.Hosting())
 	deps.Chat = listener.Chat(web.Files(), os.Getenv("CODER_URL"), os.Getenv("CODER_AGENT_URL")) // Coder frames it
 	handler := api.New(deps)
-	leave, err := o.fleet.join(sessions.Store(), handler)
+	node, err := o.fleet.join(sessions.Store(), handler)
 	if err != nil {
 		return errors.Join(err, sessions.Close())
 	}
@@ -121,12 +121,17 @@ func runServer(o serverFlags, argv []string) (err error) {
 		}
 	}
 	restoreSignals() // a second signal ends us at once
+	if node != nil {
+		node.Retire()
+	}
 	// The store closes last, since streams read from it how the last task ended.
 	_ = sessions.Stop() // sessions.Close reports its error
 	drain, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
-	leave()
+	if node != nil {
+		node.Leave()
+	}
 	hook.Stop()
 	return errors.Join(err, sessions.Close())
 }

@@ -36,6 +36,9 @@ func Sender(subject string) string { return strings.SplitN(subject, ".", 3)[1] }
 // CallerHeader carries a Caller through the tunnel, as JSON.
 const CallerHeader = "Agentapi-Caller"
 
+// ProbePath is where a hub asks a node whether it would take a task now. Yes is 204.
+const ProbePath = "/fleet/probe"
+
 // Caller is whom a hub has let in. The node applies the scopes.
 type Caller struct {
 	Name    string   `json:"name"`
@@ -67,6 +70,9 @@ func (k Key) ID() string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// MaxOffer bounds a node's labels and projects.
+const MaxOffer = 8 << 10
+
 // Presence is what a node offers.
 type Presence struct {
 	// Store names its state file, and Life its present connection.
@@ -87,7 +93,7 @@ type Stamp struct {
 	Seq  int64  `json:"seq"`
 }
 
-// After says whether s may replace what was stamped with old.
+// After says whether s may replace what was stamped with old. Lives have no order, so s must be of the present one.
 func (s Stamp) After(old Stamp) bool { return s.Life != old.Life || s.Seq > old.Seq }
 
 // MaxReport bounds a session or a task as a hub stores it.

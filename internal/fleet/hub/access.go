@@ -21,18 +21,20 @@ type secrets struct {
 }
 
 func (h *Hub) loadSecrets(ctx context.Context) (err error) {
+	ours := secrets{rand.Text(), rand.Text()}
 	h.secrets, err = change(ctx, h, settingSubject+"secrets", func(s *secrets) (bool, error) {
 		if s.Token != "" {
 			return false, nil
 		}
-		*s = secrets{rand.Text(), rand.Text()}
+		*s = ours
 		return true, nil
 	})
+	h.founder = h.secrets == ours
 	return err
 }
 
-// Token is the fleet's own API token.
-func (h *Hub) Token() string { return h.secrets.Token }
+// Token is the fleet's own API token. It is new if this hub has just made it.
+func (h *Hub) Token() (token string, isNew bool) { return h.secrets.Token, h.founder }
 
 // Tokens are the scoped tokens, which all hubs share.
 func (h *Hub) Tokens() *access.Tokens { return h.tokens }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -67,8 +68,29 @@ type call struct {
 	in, out any
 }
 
-// maxReply fits a task with the longest reply that a server keeps.
-const maxReply = 160 << 20
+const (
+	// maxReply fits a task with the longest reply that a server keeps.
+	maxReply = 160 << 20
+	// maxTokens bounds the memory that it takes once decoded: each {} may become a struct of 400 bytes.
+	maxTokens = 500_000
+)
+
+func decode(reply io.Reader, out any) error {
+	data, err := io.ReadAll(io.LimitReader(reply, maxReply))
+	if err != nil {
+		return err
+	}
+	if bytes.Count(data, []byte(",")) > maxTokens/4 { // or they are in its text
+		tokens := json.NewDecoder(bytes.NewReader(data))
+		tokens.UseNumber()
+		for n := 0; err == nil; n++ {
+			if _, err = tokens.Token(); n > maxTokens {
+				return errors.New("it has too many values")
+			}
+		}
+	}
+	return json.Unmarshal(data, out)
+}
 
 func (h *Hub) call(ctx context.Context, to host, caller fleet.Caller, c call) error {
 	var body bytes.Buffer
@@ -96,7 +118,7 @@ func (h *Hub) call(ctx context.Context, to host, caller fleet.Caller, c call) er
 	if response.StatusCode >= http.StatusMultipleChoices {
 		out = &refusal
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(out); err != nil {
+	if err := decode(response.Body, out); err != nil {
 		return refuse(http.StatusBadGateway, "the reply of the node %s cannot be read: %v", to.name, err)
 	} else if response.StatusCode >= http.StatusMultipleChoices {
 		return refuse(statusOf(response), "%s", refusal.Error)

@@ -32,6 +32,7 @@ type Hub struct {
 	nc     *nats.Conn
 	streams
 	secrets secrets
+	founder bool
 	tokens  *access.Tokens
 	// tokensChanged is told when any hub has changed them.
 	tokensChanged chan struct{}
@@ -99,6 +100,7 @@ func (h *Hub) connect(config fleet.HubConfig) (password string, err error) {
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			slog.Warn("the connection to NATS broke", "cause", err)
 			h.tunnel.Break("")
+			h.abandonReports()
 		}),
 		nats.ReconnectHandler(func(nc *nats.Conn) { _ = nc.Publish(fleet.RollCall, nil) }), // the beats come anyway
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS has a complaint", "cause", err) }),

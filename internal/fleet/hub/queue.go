@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,11 +33,10 @@ const maxInline = 4 << 10
 type queued struct {
 	// Record is the task's, in case its hub died before it had stored that.
 	Record taskRecord `json:"record"`
-	// Order is absent if it is in the object store.
+	// Order is absent if it is in the object store, under ID. Messages for one task do not share it.
 	Order json.RawMessage `json:"order,omitempty"`
+	ID    string          `json:"id"`
 }
-
-func (q queued) object() string { return q.Record.View.Key + "-" + q.Record.Digest }
 
 type order struct {
 	Task           sessions.NewTask `json:"task"`
@@ -46,23 +46,23 @@ type order struct {
 
 // enqueue stores a new task, and returns its record, which may be that of a rival with the same key.
 func (h *Hub) enqueue(ctx context.Context, record taskRecord, o order) (taskRecord, error) {
-	q := queued{Record: record}
+	q := queued{Record: record, ID: rand.Text()}
 	data, err := json.Marshal(o)
 	if err != nil {
 		return record, err
 	}
 	if len(data) <= maxInline {
 		q.Order = data
-	} else if _, err := h.orders.PutBytes(ctx, q.object(), data); err != nil {
+	} else if _, err := h.orders.PutBytes(ctx, q.ID, data); err != nil {
 		return record, refuse(http.StatusServiceUnavailable, "the fleet's store did not take the task: %v", err)
 	}
 	if data, err = json.Marshal(q); err != nil {
 		return record, err
 	}
 	if err := persist(ctx, func(ctx context.Context) error {
-		_, err := h.js.Publish(ctx, queueSubject, data)
+		_, err := h.js.Publish(ctx, queueSubject, data, jetstream.WithMsgID(q.ID))
 		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.Description == "maximum messages exceeded" {
-			_ = h.orders.Delete(ctx, q.object()) // most have none
+			_ = h.orders.Delete(ctx, q.ID) // most have none
 			return refuse(http.StatusTooManyRequests, "the fleet's queue is at its limit of %d tasks; wait, or cancel some", maxQueue)
 		}
 		return err
@@ -115,7 +115,7 @@ func (h *Hub) hold(m jetstream.Msg, number uint64) {
 		over, err := h.advance(q, number)
 		if over {
 			if q.Order == nil {
-				_ = h.orders.Delete(h.life, q.object()) // a twin of this message may have done so
+				_ = h.orders.Delete(h.life, q.ID) // another hub may have done so
 			}
 			_ = m.Ack() // if that is lost, the message comes again and is found to be over
 			return
@@ -156,6 +156,10 @@ func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
 	for err == nil && record.unclaimed() { // with its ticket, or a later task would pass it
 		select {
 		case granted := <-t.granted:
+			if !h.answers(granted, record.Deadline) {
+				h.release(granted.Node, sessionID)
+				return false, nil
+			}
 			record, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
 				if !r.unclaimed() {
 					return false, nil
@@ -179,6 +183,30 @@ func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
 	return false, err
 }
 
+// answers asks a node before a claim, which is for good: one that has died or is stopping still
+// counts as online for a while. Its room stays promised meanwhile, so that other tasks pass it by.
+func (h *Hub) answers(c claim, deadline time.Time) bool {
+	end := time.Now().Add(fleet.Silence)
+	if !deadline.IsZero() && deadline.Before(end) {
+		end = deadline
+	}
+	ctx, cancel := context.WithDeadline(h.life, end)
+	defer cancel()
+	for ; ctx.Err() == nil; pause(ctx, fleet.Beat/10) {
+		to, err := h.reach(c)
+		if err != nil {
+			return false
+		}
+		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, fleet.ProbePath, http.NoBody) // all of it is constant
+		if response, err := h.send(to, fleet.Caller{}, request); err == nil {
+			if _ = response.Body.Close(); response.StatusCode == http.StatusNoContent {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // deliver hands a task to the node that it is claimed for.
 func (h *Hub) deliver(q queued, record taskRecord) (err error) {
 	var task sessions.AgentTask
@@ -197,7 +225,7 @@ func (h *Hub) deliver(q queued, record taskRecord) (err error) {
 	defer cancel()
 	data := []byte(q.Order)
 	if data == nil {
-		if data, err = h.orders.GetBytes(ctx, q.object()); err != nil {
+		if data, err = h.orders.GetBytes(ctx, q.ID); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -27,8 +28,12 @@ type sessionRecord struct {
 	Stamp   fleet.Stamp            `json:"stamp"`
 }
 
-// maxSessions bounds what one node can make every hub remember.
-const maxSessions = 50_000
+// These bound what one node can make every hub remember. Past maxSummaries only small ones are taken.
+const (
+	maxSessions  = 50_000
+	maxSummaries = 64 << 20
+	smallSummary = 2 << 10
+)
 
 var (
 	errForeign   = refuse(http.StatusForbidden, "that session or task is another node's")
@@ -53,36 +58,65 @@ func (h *Hub) takeReport(msg *nats.Msg) {
 		answer(fleet.Receipt{}, errMalformed)
 		return
 	}
-	m, err := h.reporter(keyID, report.Store)
+	ctx, abandon := context.WithCancel(h.life)
+	m, err := h.reporter(keyID, report, abandon)
 	if err != nil {
+		abandon()
 		answer(fleet.Receipt{}, err)
 		return
 	}
 	h.spawn(func() {
-		receipt, err := h.store(h.life, m, report)
+		defer abandon()
+		receipt, err := h.store(ctx, m, report)
 		h.mu.Lock()
-		m.reporting = false
+		m.abandon = nil
 		h.mu.Unlock()
 		answer(receipt, err)
 	})
 }
 
 // reporter lets a node have one report stored at a time, so that none can crowd the others out.
-func (v *view) reporter(keyID, store string) (*member, error) {
+func (v *view) reporter(keyID string, report fleet.Report, abandon context.CancelFunc) (*member, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch m := v.byKeyID[keyID]; {
 	case m == nil:
 		return nil, errors.New("its key is revoked")
-	case m.online && m.presence.Store != store:
+	case m.online && m.presence.Store != report.Store:
 		return nil, errors.New("another server has joined with the same key")
-	case !m.online || m.reporting:
+	case !m.online || m.presence.Life != report.Life || m.abandon != nil:
 		return nil, errors.New("the hub is not ready for it")
 	default:
-		m.reporting = true
+		m.abandon = abandon
 		return m, nil
 	}
 }
+
+// abandonReport is for the end of a life. Its report could else replace one of the next, which
+// another hub has stored while this one was still trying.
+func (m *member) abandonReport() {
+	if m.abandon != nil {
+		m.abandon()
+	}
+}
+
+// abandonReports is for a hub that can no longer hear which lives end.
+func (v *view) abandonReports() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, m := range v.nodes {
+		m.abandonReport()
+	}
+}
+
+// encode gives a value as it is stored, which may be many times what was sent.
+func encode(value any) []byte {
+	data, _ := json.Marshal(value) // it has been read from JSON
+	return data
+}
+
+// footprint is roughly the memory that some JSON takes once decoded, where even {} is a struct.
+func footprint(data []byte) int { return len(data) + 64*bytes.Count(data, []byte("{")) }
 
 func (h *Hub) store(ctx context.Context, m *member, report fleet.Report) (receipt fleet.Receipt, err error) {
 	switch {
@@ -110,11 +144,15 @@ func (h *Hub) storeSession(ctx context.Context, m *member, report fleet.Report) 
 	if json.Unmarshal(report.Session, &s) != nil || !isID(s.ID) || !isTime(s.CreatedAt) || !isTime(s.UpdatedAt) || s.USD < 0 || s.USD > 1e9 {
 		return "", errMalformed
 	}
+	stored := encode(s)
+	size := footprint(stored)
 	h.mu.Lock()
-	crowded := m.sessions[s.ID] == nil && len(m.sessions) >= maxSessions
+	crowded := m.sessions[s.ID] == nil && len(m.sessions) >= maxSessions || size > smallSummary && m.size-m.sizes[s.ID]+size > maxSummaries
 	h.mu.Unlock()
-	if crowded {
-		return "", refuse(http.StatusConflict, "a node may have %d sessions at most: delete some", maxSessions)
+	if len(stored) > fleet.MaxReport {
+		return "", errMalformed
+	} else if crowded {
+		return "", refuse(http.StatusConflict, "a node may have %d sessions at most, with %d MiB of summaries: delete some", maxSessions, maxSummaries>>20)
 	}
 	record, err := change(ctx, h, sessionSubject+s.ID, func(r *sessionRecord) (bool, error) {
 		settled := cmp.Or(report.Settled, r.Settled)
@@ -131,7 +169,7 @@ func (h *Hub) storeSession(ctx context.Context, m *member, report fleet.Report) 
 
 func (h *Hub) storeTask(ctx context.Context, node string, report fleet.Report) error {
 	var task sessions.AgentTask
-	if json.Unmarshal(report.Task, &task) != nil || !isID(task.Key) || !isID(task.SessionID) {
+	if json.Unmarshal(report.Task, &task) != nil || !isID(task.Key) || !isID(task.SessionID) || len(encode(task)) > fleet.MaxReport {
 		return errMalformed
 	}
 	if home, _, err := load[sessionRecord](ctx, h, sessionSubject+task.SessionID); err != nil || home.Node != node {

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/agentapi/agentapi/internal/access"
+	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/fleet"
 )
@@ -145,14 +146,21 @@ func (h *Hub) made(ctx context.Context, node string, s sessions.AgentSession) (s
 	return s, nil
 }
 
+// listTime lets a node start its agents to ask for their models, but not hold up the whole list for ever.
+const listTime = agent.HandshakeTimeout + fleet.Silence
+
 // Runtimes asks one node for each runtime.
 func (h *Hub) Runtimes(ctx context.Context) sessions.Runtimes {
 	all, asked := sessions.Runtimes{Agents: []*sessions.Runtime{}}, map[string]bool{}
 	for _, node := range h.Nodes() {
-		var some sessions.Runtimes
 		to, err := h.reach(claim{Node: node.Name})
-		if err != nil || !slices.ContainsFunc(node.Runtimes, func(runtime string) bool { return !asked[runtime] }) ||
-			h.call(ctx, to, callerOf(ctx), call{method: http.MethodGet, path: "/v1/agents", out: &some}) != nil {
+		if err != nil || !slices.ContainsFunc(node.Runtimes, func(runtime string) bool { return !asked[runtime] }) {
+			continue
+		}
+		var some sessions.Runtimes
+		attempt, cancel := context.WithTimeout(ctx, listTime)
+		err = h.call(attempt, to, callerOf(ctx), call{method: http.MethodGet, path: "/v1/agents", out: &some})
+		if cancel(); err != nil {
 			continue
 		}
 		for _, r := range some.Agents {

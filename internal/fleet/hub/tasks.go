@@ -126,13 +126,17 @@ func (h *Hub) Start(ctx context.Context, task sessions.NewTask, idempotencyKey s
 		if record.exists() && record.View.SessionID != task.SessionID {
 			return out, reused
 		}
+		view := queuedView(key, task.SessionID, "", task.Prompt) // now, or it would have started before it was made
 		node, err := h.callSession(ctx, task.SessionID, call{method: http.MethodPost, path: "/v1/tasks", key: idempotencyKey, in: task, out: &out})
 		if out.Key, out.SessionID, out.Node = key, task.SessionID, node; err == nil && !record.exists() {
 			// The node may die before it reports the task, whose key must be known all the same. If this fails, the report will do.
-			view := queuedView(key, task.SessionID, fmt.Sprintf("%.200s", out.Runtime), task.Prompt)
+			view.Runtime = fmt.Sprintf("%.200s", out.Runtime)
 			_, _ = h.createTask(ctx, taskRecord{View: view, claim: claim{Node: node}, Delivered: true})
 		}
 		return out, err
+	}
+	if len(encode(task.Labels)) > fleet.MaxOffer {
+		return out, refuse(http.StatusBadRequest, "the labels come to over %d KiB, which no node can have", fleet.MaxOffer>>10)
 	}
 	body, err := json.Marshal(task)
 	if err != nil {

@@ -25,8 +25,10 @@ type view struct {
 	nodes   map[string]*member // by name
 	byKeyID map[string]*member
 	homes   map[string]*member // by session
-	// seqs has the number of each value applied, since they come both by the watch and by reads.
-	seqs     map[string]uint64
+	// Values come both by the watch, which has got as far as watched, and by reads. ahead has the
+	// numbers of those that the watch has yet to bring.
+	watched  uint64
+	ahead    map[string]uint64
 	onChange chan struct{}
 	// waiters are woken by a change to the task with their key.
 	waiters map[string]map[chan struct{}]bool
@@ -35,7 +37,7 @@ type view struct {
 
 func newView() view {
 	return view{
-		nodes: map[string]*member{}, byKeyID: map[string]*member{}, homes: map[string]*member{}, seqs: map[string]uint64{},
+		nodes: map[string]*member{}, byKeyID: map[string]*member{}, homes: map[string]*member{}, ahead: map[string]uint64{},
 		onChange: make(chan struct{}), waiters: map[string]map[chan struct{}]bool{},
 	}
 }
@@ -50,16 +52,19 @@ type member struct {
 	sessions map[string]*sessions.AgentSession
 	running  int
 	usd      float64
+	// sizes are the footprints of its sessions, and size their sum.
+	sizes map[string]int
+	size  int
 	// promised are the sessions that this hub has given it, and that it has not yet reported.
 	promised map[string]bool
 	shown    *sessions.Node
-	// reporting is set while one of its reports is being stored.
-	reporting bool
+	// abandon is set while one of its reports is being stored, and stops that.
+	abandon context.CancelFunc
 }
 
 func (v *view) member(name string) *member {
 	if v.nodes[name] == nil {
-		v.nodes[name] = &member{name: name, sessions: map[string]*sessions.AgentSession{}, promised: map[string]bool{}}
+		v.nodes[name] = &member{name: name, sessions: map[string]*sessions.AgentSession{}, sizes: map[string]int{}, promised: map[string]bool{}}
 	}
 	return v.nodes[name]
 }
@@ -77,7 +82,8 @@ func (h *Hub) watch(ctx context.Context) error {
 	caughtUp := sync.OnceFunc(func() { close(loaded) })
 	watching, err := consumer.Consume(func(m jetstream.Msg) {
 		if meta, err := m.Metadata(); err == nil {
-			if h.apply(m.Subject(), m.Data(), meta.Sequence.Stream); meta.NumPending == 0 {
+			h.apply(m.Subject(), m.Data(), meta.Sequence.Stream)
+			if h.pass(m.Subject(), meta.Sequence.Stream); meta.NumPending == 0 {
 				caughtUp() // there is always one message: the secrets
 			}
 		}
@@ -94,6 +100,15 @@ func (h *Hub) watch(ctx context.Context) error {
 	}
 }
 
+// pass moves the watch on, so that a deleted session leaves nothing in memory.
+func (v *view) pass(subject string, seq uint64) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.watched = max(v.watched, seq); v.ahead[subject] <= seq {
+		delete(v.ahead, subject)
+	}
+}
+
 // apply takes in a value of the state, unless it has had a later one.
 func (h *Hub) apply(subject string, data []byte, seq uint64) {
 	if strings.HasPrefix(subject, taskSubject) {
@@ -101,16 +116,16 @@ func (h *Hub) apply(subject string, data []byte, seq uint64) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if seq <= h.seqs[subject] {
+	if seq <= max(h.watched, h.ahead[subject]) {
 		return
 	}
-	h.seqs[subject] = seq
+	h.ahead[subject] = seq
 	var node nodeRecord
 	var session sessionRecord
 	if name, ok := strings.CutPrefix(subject, nodeSubject); ok && json.Unmarshal(data, &node) == nil {
 		h.rekey(h.member(name), node.ID)
 	} else if id, ok := strings.CutPrefix(subject, sessionSubject); ok && json.Unmarshal(data, &session) == nil {
-		h.putSession(h.member(session.Node), id, session.View)
+		h.putSession(h.member(session.Node), id, session.View, footprint(data))
 	} else {
 		select {
 		case h.tokensChanged <- struct{}{}:
@@ -140,17 +155,19 @@ func works(s *sessions.AgentSession) int {
 }
 
 // putSession takes nil for one that is deleted.
-func (v *view) putSession(m *member, id string, s *sessions.AgentSession) {
+func (v *view) putSession(m *member, id string, s *sessions.AgentSession, size int) {
 	if old := m.sessions[id]; old != nil {
-		m.running, m.usd = m.running-works(old), m.usd-old.USD
+		m.running, m.usd, m.size = m.running-works(old), m.usd-old.USD, m.size-m.sizes[id]
 	}
 	delete(m.promised, id)
 	if s == nil {
 		delete(m.sessions, id)
+		delete(m.sizes, id)
 		delete(v.homes, id)
 	} else {
 		s.Node, s.NodeAway = m.name, !m.online
 		m.sessions[id], v.homes[id], m.running, m.usd = s, m, m.running+works(s), m.usd+s.USD
+		m.sizes[id], m.size = size, m.size+size
 	}
 	v.changed(m)
 }
@@ -190,6 +207,7 @@ func (h *Hub) setPresence(m *member, p fleet.Presence, online bool) {
 	}
 	if m.online && (!online || p.Life != m.presence.Life) {
 		h.tunnel.Break(fleet.Up(m.keyID, "conn."+m.presence.Life+"."))
+		m.abandonReport()
 	}
 	if online != m.online {
 		slog.Info("a node has come or gone", "node", m.name, "online", online)
@@ -242,15 +260,19 @@ func (v *view) Sessions() ([]*sessions.AgentSession, <-chan struct{}) {
 	return all, v.onChange
 }
 
-// Offers is what the nodes that are online have between them. It has a mode only if they agree on it.
+// Offers is what the nodes that are online have between them. It has a mode only if all
+// agree on it, those that are away too, since a task that it allows may wait for any of them.
 func (v *view) Offers() (info sessions.ServerInfo) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	names, modes := map[string]string{}, map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(v.nodes)) {
-		if m := v.nodes[name]; m.online {
-			maps.Copy(names, m.presence.Agents)
+		m := v.nodes[name]
+		if m.keyID != "" {
 			info.PermissionMode, modes[m.presence.Mode] = m.presence.Mode, true
+		}
+		if m.online {
+			maps.Copy(names, m.presence.Agents)
 			info.Directory = cmp.Or(info.Directory, cmp.Or(m.presence.Projects...))
 		}
 	}

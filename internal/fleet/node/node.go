@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -42,6 +43,7 @@ type Node struct {
 	shifted chan struct{}
 	leave   context.CancelFunc
 	running sync.WaitGroup
+	retired atomic.Bool
 
 	mu      sync.Mutex
 	trouble string
@@ -51,9 +53,9 @@ type Node struct {
 func Join(config Config, api http.Handler) (_ *Node, err error) {
 	n := &Node{
 		Config: config, id: config.Key.ID(), local: inproc.Client(api), shifted: make(chan struct{}, 1),
-		http:  &http.Server{Handler: asCaller(api), ReadHeaderTimeout: fleet.Silence},
 		calls: calls{make(chan net.Conn), make(chan struct{})},
 	}
+	n.http = &http.Server{Handler: n.probed(asCaller(api)), ReadHeaderTimeout: fleet.Silence}
 	shift := func(*nats.Conn) {
 		select {
 		case n.shifted <- struct{}{}:
@@ -158,6 +160,22 @@ func (n *Node) beat(ctx context.Context, presence *fleet.Presence) {
 	}
 	data, _ := json.Marshal(presence)              // it has nothing but strings and numbers
 	_ = n.nc.Publish(fleet.Up(n.id, "beat"), data) // the next will do
+}
+
+// Retire keeps hubs from filling the room that a server makes as it stops. It still reports and answers.
+func (n *Node) Retire() { n.retired.Store(true) }
+
+func (n *Node) probed(api http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path != fleet.ProbePath:
+			api.ServeHTTP(w, r)
+		case n.retired.Load():
+			w.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			w.WriteHeader(http.StatusNoContent)
+		}
+	})
 }
 
 // Leave says goodbye, and waits for the calls under way.
