@@ -61,12 +61,12 @@ func readDatabase(ctx context.Context, path string, read func(database) error) (
 	if err != nil {
 		return err
 	}
-	defer pool.Close()
+	defer func() { _ = pool.Close() }() // nothing is written
 	tx, err := pool.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // nothing was written
+	defer func() { _ = tx.Rollback() }()
 	var made bool
 	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM sqlite_schema WHERE name = 'session'`).Scan(&made); err != nil || !made {
 		return err
@@ -79,7 +79,7 @@ func rowsOf[T any](d database, query string, arg any, scan func(*sql.Rows, *T) e
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
+	defer func() { _ = rows.Close() }() // Err tells
 	for rows.Next() {
 		var one T
 		if err := scan(rows, &one); err != nil {
