@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"sync"
 )
 
@@ -15,6 +16,30 @@ type database struct {
 	mu         sync.Mutex
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
+	// path is set for a file that is ours to write.
+	path string
+	// damage is set once SQLite has met any. Nothing is written from then on.
+	damage error
+}
+
+// checked takes note of an error that shows damage, so that the next start checks the whole file.
+// The caller holds mu.
+func (d *database) checked(err error) error {
+	if err == nil || d.path == "" || !errors.Is(explain(err), errCorrupt) {
+		return err
+	}
+	if d.damage == nil {
+		d.damage = fmt.Errorf("cannot use %s: %w", d.path, errCorrupt)
+		breakSeal(d.path)
+	}
+	return d.damage
+}
+
+// reseal follows a write. The caller holds mu.
+func (d *database) reseal() {
+	if d.path != "" && d.damage == nil {
+		seal(d.path)
+	}
 }
 
 func connect(dsn string) (*database, error) {
@@ -56,7 +81,10 @@ func (d *database) script(statements string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, err := d.conn.ExecContext(context.Background(), statements)
-	return err
+	if err == nil {
+		d.reseal()
+	}
+	return d.checked(err)
 }
 
 // errEnough ends a query early without failing it.
@@ -78,7 +106,7 @@ func (d *database) eachRow(query string, args []any, row func(*sql.Rows) error) 
 	}
 	rows, err := statement.Query(args...)
 	if err != nil {
-		return err
+		return d.checked(err)
 	}
 	for err == nil && rows.Next() {
 		err = row(rows)
@@ -86,7 +114,7 @@ func (d *database) eachRow(query string, args []any, row func(*sql.Rows) error) 
 	if errors.Is(err, errEnough) {
 		err = nil
 	}
-	return errors.Join(err, rows.Err(), rows.Close())
+	return d.checked(errors.Join(err, rows.Err(), rows.Close()))
 }
 
 // row scans the first row, and leaves the targets alone if there is none.
@@ -101,6 +129,9 @@ func (d *database) row(query string, args []any, targets ...any) error {
 
 // transaction runs the statements that body passes to exec, all of them or none. The caller holds mu.
 func (d *database) transaction(body func(exec func(query string, args ...any))) error {
+	if d.damage != nil {
+		return d.damage
+	}
 	var err error
 	exec := func(query string, args ...any) {
 		if err != nil {
@@ -117,6 +148,8 @@ func (d *database) transaction(body func(exec func(query string, args ...any))) 
 	if err != nil {
 		// After some errors SQLite has rolled back already, and then this fails harmlessly.
 		_, _ = d.conn.ExecContext(context.Background(), "ROLLBACK")
+		return d.checked(err)
 	}
-	return err
+	d.reseal()
+	return nil
 }

@@ -62,7 +62,7 @@ func open(path string, accept func([]Saved) error) (*Store, error) {
 	}
 	dsn := (&url.URL{Scheme: "file", Path: path}).String()
 	tidy := sidecarsAsFound(path)
-	if err := inspect(dsn, accept); err != nil {
+	if err := inspect(dsn, needsCheck(path), accept); err != nil {
 		tidy()
 		return nil, err
 	}
@@ -73,6 +73,7 @@ func open(path string, accept func([]Saved) error) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	db.path = path
 	if err := prepareForWriting(db); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
@@ -134,7 +135,7 @@ func sidecarsAsFound(path string) func() {
 	}
 }
 
-func inspect(dsn string, accept func([]Saved) error) (err error) {
+func inspect(dsn string, whole bool, accept func([]Saved) error) (err error) {
 	db, err := connect(dsn + "?mode=ro")
 	if err != nil {
 		return err
@@ -154,9 +155,11 @@ func inspect(dsn string, accept func([]Saved) error) (err error) {
 	case version > len(migrations):
 		return fmt.Errorf("a newer agentapi wrote it (format %d, this one reads up to %d); upgrade agentapi", version, len(migrations))
 	}
-	var verdict string
-	if err := db.row("PRAGMA quick_check(1)", nil, &verdict); err != nil {
-		return err
+	verdict := "ok"
+	if whole || version < len(migrations) {
+		if err := db.row("PRAGMA quick_check(1)", nil, &verdict); err != nil {
+			return err
+		}
 	}
 	if verdict != "ok" || db.script("SELECT 1 FROM sessions, records, chunks, settings LIMIT 0") != nil {
 		return errCorrupt
@@ -200,6 +203,9 @@ func upgrade(version int) string {
 var errCorrupt = errors.New("it is corrupt, or not a state database; restore a backup or name another file")
 
 func explain(err error) error {
+	if errors.Is(err, errCorrupt) {
+		return errCorrupt
+	}
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		switch e.Code() & 0xff {
 		case sqlitelib.SQLITE_BUSY:

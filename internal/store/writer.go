@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -60,8 +61,11 @@ func (s *Store) Writer(id string) (*Writer, json.RawMessage, error) {
 		at.Epoch = newEpoch()
 	}
 	if number == 0 {
-		const create = "INSERT INTO sessions (id, epoch, head, closed, state) VALUES (?, ?, 0, 0, 'null') RETURNING number"
-		if err := s.db.row(create, []any{id, at.Epoch}, &number); err != nil {
+		const create = "INSERT INTO sessions (id, epoch, head, closed, state) VALUES (?, ?, 0, 0, 'null')"
+		s.db.mu.Lock()
+		err := s.db.transaction(func(exec func(string, ...any)) { exec(create, id, at.Epoch) })
+		s.db.mu.Unlock()
+		if err = cmp.Or(err, s.db.row("SELECT number FROM sessions WHERE id = ?", []any{id}, &number)); err != nil {
 			return nil, nil, err
 		}
 	}
