@@ -38,12 +38,13 @@ type PricedCall struct {
 func (p *Prices) Itemize(calls []agent.Call) []PricedCall {
 	priced := make([]PricedCall, len(calls))
 	for i, call := range calls {
-		priced[i] = p.itemize(call)
+		priced[i] = p.Priced(call)
 	}
 	return priced
 }
 
-func (p *Prices) itemize(call agent.Call) PricedCall {
+// Priced prices one call.
+func (p *Prices) Priced(call agent.Call) PricedCall {
 	usd, priced := p.Price(call)
 	return PricedCall{call.Time.UTC(), call.Model, tokensOf(call), usd, priced, call.SubagentID, call.Unitemized}
 }
@@ -87,11 +88,22 @@ type HourCost struct {
 
 // Total adds up the calls of any number of conversations.
 func (p *Prices) Total(conversations ...[]agent.Call) Cost {
-	total := Cost{Models: []ModelCost{}, Hourly: []HourCost{}}
+	return p.Add(Cost{}, conversations...)
+}
+
+// Add gives a total with more calls, and leaves the one it is given as it is.
+func (p *Prices) Add(total Cost, conversations ...[]agent.Call) Cost {
+	total.Models, total.Hourly = append([]ModelCost{}, total.Models...), append([]HourCost{}, total.Hourly...)
 	models, hours := map[string]int{}, map[time.Time]int{}
+	for i, row := range total.Models {
+		models[row.Model] = i
+	}
+	for i, row := range total.Hourly {
+		hours[row.Hour] = i
+	}
 	for _, calls := range conversations {
 		for _, c := range calls {
-			call := p.itemize(c)
+			call := p.Priced(c)
 			total.add(call)
 			model := rowOf(&total.Models, models, call.Model, ModelCost{Model: call.Model, Priced: true})
 			model.add(call)

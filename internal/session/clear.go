@@ -69,7 +69,7 @@ func (s *Session) wipe() error {
 	s.w.Clear()
 	s.turn, s.lastTask, s.latestTask, s.requests, s.order = nil, nil, noTask, nil, nil
 	s.transcript = transcript{conversation: s.conversation + 1}
-	s.state.Next[store.KindMessage] = 0
+	s.state.Next[store.KindMessage], s.state.Tasks = 0, 0
 	s.status = Status{} // so that the new epoch has one
 	s.setLimit(nil)
 	return nil

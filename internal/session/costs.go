@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -65,21 +66,28 @@ func ofConversation[T any](ctx context.Context, s *Session, read func(ctx contex
 	return values, err
 }
 
-func (s *Session) storedCalls(w Window) (calls []agent.Call, _ error) {
-	for record, err := range s.Records(w, store.KindItem) {
-		var item Item
-		if err == nil {
-			item, err = Decode[Item](record)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if item.Kind == agent.ItemUsage && item.Tokens != nil {
-			calls = append(calls, item.call())
+// usagePrefix starts the data of a usage item, since Kind is an Item's first field.
+const usagePrefix = `{"kind":"` + string(agent.ItemUsage) + `"`
+
+func (s *Session) eachStoredCall(w Window) iter.Seq2[agent.Call, error] {
+	return func(yield func(agent.Call, error) bool) {
+		for record, err := range s.log.Scan(store.Query{Kind: store.KindItem, DataPrefix: usagePrefix, Born: w.Born, At: w.At}) {
+			var item Item
+			if err == nil {
+				item, err = Decode[Item](record)
+			}
+			if err != nil {
+				yield(agent.Call{}, err)
+				return
+			}
+			if item.Tokens != nil && !yield(item.call(), nil) {
+				return
+			}
 		}
 	}
-	return calls, nil
 }
+
+func (s *Session) storedCalls(w Window) ([]agent.Call, error) { return collect(s.eachStoredCall(w)) }
 
 // call is for a usage item with tokens.
 func (item Item) call() agent.Call {

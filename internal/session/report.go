@@ -99,15 +99,11 @@ func (r Report) Calls() ([]agent.Call, error) {
 		return nil, nil
 	}
 	head, _ := r.Session.log.Head()
-	span := store.Range{From: r.Record.Born}
-	for next, err := range r.Session.log.Scan(store.Query{Kind: store.KindTask, FromNum: r.Record.Num + 1, At: head}) {
-		if err != nil {
-			return nil, err
-		}
-		span.Before = next.Born
-		break
+	next, _, err := r.Session.log.After(store.KindTask, r.Record.Num)
+	if err != nil {
+		return nil, err
 	}
-	return r.Session.storedCalls(Window{At: head, Born: span})
+	return r.Session.storedCalls(Window{At: head, Born: store.Range{From: r.Record.Born, Before: next.Born}})
 }
 
 // TaskSession finds the session of a task that the caller may see.

@@ -109,10 +109,7 @@ func (s *Session) restore(saved json.RawMessage) error {
 		return err
 	}
 	s.restored = s.state.Prompted
-	var err error
-	s.tasks, err = s.log.Count(store.KindTask)
 	return errors.Join(
-		err,
 		unfinished(s, store.KindItem, s.finishItem),
 		unfinished(s, store.KindMessage, func(m *held[Message]) { s.finishReply(&reply{message: m}) }),
 		unfinished(s, store.KindRequest, func(r *held[Request]) { s.closeRequest(&openRequest{held: r}, Expired, false) }),

@@ -76,6 +76,8 @@ type state struct {
 	Next        map[store.Kind]int64 `json:"next"`
 	LastQueueID int64                `json:"last_queue_id"`
 	Turn        int64                `json:"turn"`
+	// Tasks counts those of the conversation.
+	Tasks int `json:"tasks,omitempty"`
 	// Prompted is set once this conversation has accepted a message.
 	Prompted bool `json:"prompted,omitempty"`
 	// InitialPrompt is the digest of the last one sent.
@@ -118,6 +120,8 @@ type Session struct {
 	checkpoints *workspace.Checkpoints
 	// lastActivity is when the agent last reported anything, in Unix milliseconds.
 	lastActivity atomic.Int64
+	// tally is nil until someone asks for the bill.
+	tally atomic.Pointer[tally]
 
 	inbox    chan func()
 	done     chan struct{}

@@ -113,7 +113,7 @@ func (s *Session) summarise() {
 	summary := &Summary{
 		ID: s.id, Spec: s.config.Spec, Details: s.state.Details, Status: s.status, Preferences: s.preferences(),
 		Queued: len(s.queue), LastTask: s.latestTask.value, LastTaskKey: s.latestTask.Key,
-		LastTaskID: s.latestTask.Num, Tasks: s.tasks, Tools: s.state.Tools, ToolsAt: s.state.ToolsAt,
+		LastTaskID: s.latestTask.Num, Tasks: s.state.Tasks, Tools: s.state.Tools, ToolsAt: s.state.ToolsAt,
 		Unsaved: s.saveErr != nil,
 	}
 	if s.order != nil {

@@ -34,8 +34,6 @@ type transcript struct {
 	conversation int
 	// unpromptedOutcome is how the latest turn ended, if it had no task.
 	unpromptedOutcome Outcome
-	// tasks counts those of the conversation.
-	tasks int
 	// bill holds the model calls of the running task, whose key is billed.
 	bill   []agent.Call
 	billed string

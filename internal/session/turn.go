@@ -58,7 +58,7 @@ func (s *Session) openTask(r *held[receipt]) *held[Task] {
 	task := add(s.w, store.Record{Kind: store.KindTask, Num: id, Key: r.Key, Open: true},
 		Task{Prompt: StartOf(r.Text), StartedAt: s.now()})
 	s.closeReceipt(r)
-	s.tasks++
+	s.state.Tasks++
 	s.tell(TaskStarted{ID: id, Key: r.Key, Task: task.value, Waited: max(0, time.Since(r.value.Time))})
 	return task
 }

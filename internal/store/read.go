@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"database/sql"
 	"errors"
@@ -81,10 +82,14 @@ func (l *Log) Unfinished(kind Kind) ([]Record, error) {
 	return slices.DeleteFunc(found, func(r Record) bool { return !r.Open }), err
 }
 
-// Count is how many records of a kind are on disk.
-func (l *Log) Count(kind Kind) (n int, err error) {
-	err = l.db.row("SELECT count(*) FROM records WHERE session = ? AND kind = ?", []any{l.number, kind}, &n)
-	return n, err
+// After finds the record of a kind that follows the one with a number.
+func (l *Log) After(kind Kind, num int64) (Record, bool, error) {
+	found, err := l.all(func(r *Record) bool { return r.Kind == kind && r.Num > num },
+		"INDEXED BY records_by_num WHERE session = ? AND kind = ? AND num > ? ORDER BY num LIMIT 1", l.number, kind, num)
+	if len(found) == 0 {
+		return Record{}, false, err
+	}
+	return found[0], true, err
 }
 
 // LastChange is the number of the latest change, up to upTo, to a record of one of the kinds.
@@ -109,6 +114,8 @@ type Query struct {
 	FromNum int64
 	// Born, if set, is all of the log that is read.
 	Born Range
+	// DataPrefix leaves out records whose data starts otherwise, without reading their text.
+	DataPrefix string
 	// ChangedAfter leaves out records whose latest change is this one or earlier.
 	ChangedAfter int64
 	// At leaves out records born after it. A Clear since then fails the scan with ErrNewEpoch.
@@ -162,12 +169,15 @@ func (l *Log) firstNum(q Query) (int64, error) {
 }
 
 func (l *Log) page(q Query, from int64) (page []Record, next int64, more bool, err error) {
-	v := l.view(func(r *Record) bool { return r.Kind == q.Kind && r.Num >= from && q.Born.Has(r.Born) })
+	prefix := []byte(q.DataPrefix)
+	v := l.view(func(r *Record) bool {
+		return r.Kind == q.Kind && r.Num >= from && q.Born.Has(r.Born) && bytes.HasPrefix(r.Data, prefix)
+	})
 	oldest := v.cleared
 	if q.Kind == KindReceipt {
 		oldest = 0
 	}
-	const chosen = " WHERE session = ? AND kind = ? AND num >= ? AND id > ? AND id <= ? "
+	const chosen = " WHERE session = ? AND kind = ? AND num >= ? AND id > ? AND id <= ? AND (?6 = '' OR substr(data, 1, length(?6)) = ?6) "
 	clause, newest := "INDEXED BY records_by_num"+chosen+"ORDER BY num", q.At.Seq
 	if q.Born != (Range{}) {
 		// Rows lie in order of birth, whereas the index would be read to its end.
@@ -176,7 +186,7 @@ func (l *Log) page(q Query, from int64) (page []Record, next int64, more bool, e
 			newest = min(newest, q.Born.Before-1)
 		}
 	}
-	rows, more, err := l.rows(true, clause, l.number, q.Kind, from, l.rowID(oldest), l.rowID(newest))
+	rows, more, err := l.rows(true, clause, l.number, q.Kind, from, l.rowID(oldest), l.rowID(newest), q.DataPrefix)
 	if err = cmp.Or(err, l.sameEpoch(q.At)); err != nil {
 		return nil, 0, false, err
 	}

@@ -62,6 +62,8 @@ INSERT OR IGNORE INTO accepted (session, key)
 CREATE TRIGGER accept AFTER INSERT ON records WHEN new.kind = 1 BEGIN
 	INSERT INTO accepted (session, key) VALUES (new.session, new.key) ON CONFLICT DO NOTHING;
 END;
+-- A session's state counts its tasks, so that loading it need not.
+UPDATE sessions SET state = json_set(state, '$.tasks', (SELECT count(*) FROM records WHERE session = number AND kind = 5));
 `}
 
 // bornBits splits a row's id, which keeps each session's records together and in order of birth.

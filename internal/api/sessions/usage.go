@@ -57,8 +57,14 @@ func (r routes) usage() {
 	op := r.op("GET S/usage", "getSessionUsage", "Get the tokens and cost so far, in the runtime's shape")
 	op.Responses = wire.Success("application/json", shapes)
 	serve(r, op, func(c call, _ none) (any, error) {
+		runtime := c.session.Spec().Agent
+		if c.session.Archive() == nil && runtime != claude && runtime != codex { // only an archive tells the reasoning apart
+			total, _, err := c.session.Bill(c.Context())
+			t := total.Tokens
+			return OpenCodeUsage{total.USD, t.Input, t.Output, 0, t.CacheRead, t.CacheWrite + t.CacheWriteHour}, err
+		}
 		calls, err := c.session.Calls(c.Context())
-		switch runtime := c.session.Spec().Agent; {
+		switch {
 		case err != nil:
 			return nil, huma.Error502BadGateway("the agent's records cannot be read: " + err.Error())
 		case runtime == claude:

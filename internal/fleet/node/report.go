@@ -126,7 +126,7 @@ func (r *reporter) session(ctx context.Context, session sessions.AgentSession) e
 // spend is what a session has cost so far.
 func (r *reporter) spend(ctx context.Context, id string) float64 {
 	var bill struct{ Cost struct{ USD float64 } }
-	_ = r.local.Do(ctx, http.MethodGet, "/s/"+id+"/cost", nil, &bill) // unreadable records must not hide the session
+	_ = r.local.Do(ctx, http.MethodGet, "/s/"+id+"/cost?calls=false", nil, &bill) // unreadable records must not hide the session
 	return bill.Cost.USD
 }
 
