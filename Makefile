@@ -1,6 +1,6 @@
 PKG ?= ./...
 FUZZTIME ?= 20s
-BENCH ?= .
+BENCH ?= Hub
 TESTFLAGS ?= -timeout 30m
 RAPID_CHECKS ?= 30
 
@@ -12,7 +12,7 @@ SLOWEST = ./e2e ./internal/agent/tui ./web ./internal/agent/opencode ./internal/
 # The machine's own Node.js may be too old.
 IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
 
-.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz bench bench-fleet snapshot release-check release
+.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz bench bench-fleet bench-growth snapshot release-check release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o out/ ./cmd/agentapi ./cmd/agentapi-hub
@@ -65,6 +65,9 @@ bench: build agents
 # With the flags of build, so that it reuses that compile.
 bench-fleet: build
 	CGO_ENABLED=0 go test -trimpath -vet=off ./bench/fleet -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
+
+bench-growth: BENCH = Growth
+bench-growth: bench-fleet
 
 snapshot:
 	scripts/goreleaser release --clean --snapshot

@@ -1,4 +1,5 @@
-// Package fleet_test measures the hub of `make build` from outside. `make bench-fleet` runs it.
+// Package fleet_test measures the binaries of `make build` from outside: the hub for `make bench-fleet`,
+// and a server's growth for `make bench-growth`.
 package fleet_test
 
 import (
