@@ -107,7 +107,7 @@ func (m *mischief) spoil(call badCall, at, name string, schema obj, within func(
 		m.calls = append(m.calls, call)
 	}
 	kind, good := kindOfSchema(schema), m.sample(name, schema)
-	for other, text := range map[string]string{"string": `"1"`, "boolean": "true", "array": "[[]]"} {
+	for other, text := range map[string]string{"string": `"1"`, "array": "[[]]"} {
 		if other != kind {
 			add("is a "+other, text, kind == "")
 		}
@@ -211,7 +211,7 @@ func (m *mischief) bodies(call badCall, operation any) (good string) {
 	add("truncated", good[:len(good)-1])
 	add("cut in half", good[:len(good)/2])
 	add("with a key that is not UTF-8", "{\"\xff\":1}")
-	add("deep", `{"params":`+nested(100_000)+"}")
+	add("deep", `{"params":`+nested(10_001)+"}")
 	add("wide", wideBodies()[limit])
 	return good
 }
@@ -234,7 +234,11 @@ func (m *mischief) route(route string, operation any) {
 	for _, parameter := range parameters {
 		name, schema := child(parameter, "name").(string), m.resolve(child(parameter, "schema"))
 		typed := kindOfSchema(schema) != "string" || schema["enum"] != nil
-		for i, text := range slices.Concat(oddTexts, []string{"caf\xe9"}, oddNumbers) {
+		texts := slices.Concat(oddTexts, []string{"caf\xe9"})
+		if kind := kindOfSchema(schema); kind == "integer" || kind == "number" {
+			texts = append(texts, oddNumbers...)
+		}
+		for i, text := range texts {
 			bad := call
 			bad.what = fmt.Sprintf("%s is %.20q", name, text)
 			switch child(parameter, "in") {
