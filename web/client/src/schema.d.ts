@@ -3687,7 +3687,10 @@ export interface operations {
     };
     getCost: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description With false the list of calls is empty, which is quick however long the conversation is. */
+                calls?: boolean;
+            };
             header?: never;
             path?: never;
             cookie?: never;
