@@ -47,6 +47,13 @@ type TaskEnded struct {
 	Reply func() string
 }
 
+// TaskDropped is the end of a message that left the queue without becoming a task of the conversation.
+type TaskDropped struct {
+	Key string
+	// Task has no StartedAt.
+	Task Task
+}
+
 // RequestChanged is a request that has opened or closed. Number counts a session's from 1.
 type RequestChanged struct {
 	Number  int64

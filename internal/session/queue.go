@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -183,10 +184,27 @@ func (s *Session) take(position int) (*held[receipt], error) {
 func (s *Session) remove(position int) error {
 	r, err := s.take(position)
 	if err == nil {
-		r.value.Removed, r.value.EndedAt = true, now()
-		s.closeReceipt(r)
+		s.discard(r, nil)
 	}
 	return err
+}
+
+// discard ends a message that will never start: with a verdict, or else as cancelled.
+func (s *Session) discard(r *held[receipt], v *verdict) {
+	r.value.Removed, r.value.Verdict, r.value.EndedAt = true, v, now()
+	task := r.value.removedTask()
+	task.Prompt = StartOf(r.Text)
+	s.closeReceipt(r)
+	s.tell(TaskDropped{r.Key, task})
+}
+
+func (r receipt) removedTask() Task {
+	v := cmp.Or(r.Verdict, &verdict{Outcome: Cancelled})
+	task := Task{Outcome: v.Outcome, FailureKind: v.Kind, EndedAt: r.EndedAt}
+	if v.Reason != "" {
+		task.Errors = []string{v.Reason}
+	}
+	return task
 }
 
 func notQueued(id int64) error { return refuse(ErrNotFound, "no queued message has the id %d", id) }

@@ -48,10 +48,7 @@ func (s *Session) Find(key string) (Progress, error) {
 	case err != nil || p.Queued:
 		p.Task.Prompt = StartOf(found[0].Text)
 	case r.Removed:
-		v := cmp.Or(r.Verdict, &verdict{Outcome: Cancelled})
-		if p.Task = (Task{Outcome: v.Outcome, FailureKind: v.Kind, EndedAt: r.EndedAt}); v.Reason != "" {
-			p.Task.Errors = []string{v.Reason}
-		}
+		p.Task = r.removedTask()
 	default:
 		if found, err = s.log.Named(store.KindTask, cmp.Or(r.JoinedTask, key)); len(found) == 0 {
 			return Progress{}, cmp.Or(err, noSuchTask(key))

@@ -28,8 +28,7 @@ func (s *Session) steer(r *held[receipt], done func(error)) {
 		case !r.Open:
 			err = nil
 		case epoch != s.conversation:
-			r.value.Removed = true
-			s.closeReceipt(r)
+			s.discard(r, nil)
 			err = refuse(ErrConflict, "the conversation was cleared")
 		case errors.Is(err, agent.ErrNoTurn):
 			r.value.Steering = false

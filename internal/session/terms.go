@@ -63,8 +63,7 @@ func (s *Session) drop(position int, v verdict) error {
 	switch {
 	case err != nil:
 	case s.turn != nil:
-		r.value.Removed, r.value.Verdict, r.value.EndedAt = true, &v, now()
-		s.closeReceipt(r)
+		s.discard(r, &v)
 	default:
 		s.latestTask = s.openTask(r)
 		s.latestTask.value.FailureKind = v.Kind

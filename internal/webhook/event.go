@@ -96,6 +96,16 @@ type taskData struct {
 	SessionName     string    `json:"session_name,omitempty"`
 }
 
+// droppedData is the end of a task that never started.
+type droppedData struct {
+	TaskKey string `json:"task_key"`
+	Status  string `json:"status"`
+	session.Task
+	// StartedAt hides the task's.
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	SessionName string    `json:"session_name,omitempty"`
+}
+
 type requestData struct {
 	session.Request
 	Truncated bool `json:"truncated,omitempty"`
@@ -151,6 +161,8 @@ func typeOf(what any) string {
 		return taskStarted
 	case session.TaskEnded:
 		return either(what.Task.Outcome == session.Completed, taskCompleted, taskFailed)
+	case session.TaskDropped:
+		return taskFailed
 	case session.RequestChanged:
 		return either(what.Request.Status == session.Pending, requestOpened, requestClosed)
 	case session.LoginChanged:
@@ -183,6 +195,8 @@ func (w *Webhook) dataOf(e session.Event) any {
 		return taskData{ID: what.ID, TaskKey: what.Key, Status: what.Task.Outcome.Status(), Task: what.Task, SessionName: e.Title}
 	case session.TaskEnded:
 		return w.endOf(what, e.Title)
+	case session.TaskDropped:
+		return droppedData{TaskKey: what.Key, Status: what.Task.Outcome.Status(), Task: what.Task, SessionName: e.Title}
 	case session.RequestChanged:
 		return requestOf(what)
 	case session.LoginChanged:
