@@ -146,7 +146,9 @@ func (m *Manager) create(ctx context.Context, id string, wish Wish, spec Spec, b
 	details := Details{Project: wish.Project}
 	if wish.Worktree {
 		worktree, err := workspace.AddWorktree(ctx, spec.Dir, m.host.WorktreeDir, uuid.NewString()[:8]) // not id, which comes again after a crash
-		if err != nil {
+		if workspace.IsDiskFull(err) {
+			return nil, refuse(ErrStorage, "cannot make a worktree: %v", err)
+		} else if err != nil {
 			return nil, refuse(ErrInvalid, "cannot make a worktree: %v", err)
 		}
 		details.Worktree, spec.Dir = &worktree, worktree.Dir

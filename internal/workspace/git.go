@@ -68,6 +68,11 @@ func (g git) reading(stdin string) git {
 	return g
 }
 
+// IsDiskFull says whether an error of ours or of git's is for want of room. Git tells only in words.
+func IsDiskFull(err error) bool {
+	return err != nil && strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error())
+}
+
 // A gitError is a command that ran and failed.
 type gitError struct {
 	command, stderr string
