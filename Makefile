@@ -3,6 +3,8 @@ FUZZTIME ?= 20s
 BENCH ?= Hub
 TESTFLAGS ?= -timeout 30m
 RAPID_CHECKS ?= 30
+KILLS ?= 1000
+SEED ?= $(shell date +%s)
 
 # Tests, linters and lab.Binary share one compile. The pointer checks that come with -race double SQLite's time.
 RACE = GOFLAGS="$$(go env GOFLAGS) -race -gcflags=modernc.org/...=-d=checkptr=0"
@@ -12,7 +14,7 @@ SLOWEST = ./e2e ./internal/agent/tui ./web ./internal/agent/opencode ./internal/
 # The machine's own Node.js may be too old.
 IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
 
-.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz bench bench-fleet bench-growth snapshot release-check release
+.PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz chaos bench bench-fleet bench-growth snapshot release-check release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o out/ ./cmd/agentapi ./cmd/agentapi-hub
@@ -61,6 +63,10 @@ fuzz:
 
 bench: build agents
 	python3 -B bench/server out/agentapi $(PROBES) $(if $(MODE),--mode '$(MODE)') $(if $(PEER),--peer '$(PEER)')
+
+chaos:
+	CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" \
+		go test -vet=off ./e2e -v -run '^TestChaos' -parallel 2 -timeout 0 -kills $(KILLS) -seed $(SEED)
 
 # With the flags of build, so that it reuses that compile.
 bench-fleet: build

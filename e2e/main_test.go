@@ -26,6 +26,7 @@ var standIns = map[string]func(*agenttest.Peer){
 	"quitter": quitter,
 	"mcp":     serveMCP,
 	"nats":    serveNATS,
+	"witness": serveWitness,
 	"broken":  func(p *agenttest.Peer) { p.Exit(3, "no licence was found") },
 }
 

@@ -56,6 +56,9 @@ func runInit() (int, error) {
 	if err := mountProc(); err != nil {
 		return 0, cannotIsolate(fmt.Errorf("mount /proc: %w", err))
 	}
+	if err := mountSmallDisk(); err != nil {
+		return 0, cannotIsolate(fmt.Errorf("mount a tmpfs: %w", err))
+	}
 	if err := raiseLoopback(); err != nil {
 		return 0, cannotIsolate(fmt.Errorf("bring up lo: %w", err))
 	}
@@ -79,6 +82,13 @@ func mountProc() error {
 		return err
 	}
 	return unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
+}
+
+func mountSmallDisk() error {
+	if err := os.Mkdir(smallDisk, 0o700); err != nil {
+		return err
+	}
+	return unix.Mount("tmpfs", smallDisk, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "size=8m,mode=700")
 }
 
 func raiseLoopback() error {
