@@ -70,7 +70,7 @@ chaos:
 
 # With the flags of build, so that it reuses that compile.
 bench-fleet: build
-	CGO_ENABLED=0 go test -trimpath -vet=off ./bench/fleet -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
+	CGO_ENABLED=0 go test -trimpath -vet=off ./bench/scale -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
 
 bench-growth: BENCH = Growth
 bench-growth: bench-fleet

@@ -1,6 +1,6 @@
 // Package fleet_test measures the binaries of `make build` from outside: the hub for `make bench-fleet`,
 // and a server's growth for `make bench-growth`.
-package fleet_test
+package scale_test
 
 import (
 	"bufio"

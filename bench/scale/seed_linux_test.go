@@ -1,4 +1,4 @@
-package fleet_test
+package scale_test
 
 import (
 	"encoding/json"
