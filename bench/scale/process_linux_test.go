@@ -1,4 +1,4 @@
-// Package fleet_test measures the binaries of `make build` from outside: the hub for `make bench-fleet`,
+// Package scale_test measures the binaries of `make build` from outside: the hub for `make bench-fleet`,
 // and a server's growth for `make bench-growth`.
 package scale_test
 
