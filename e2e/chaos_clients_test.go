@@ -27,8 +27,9 @@ type flakyLine struct {
 	calm      atomic.Bool
 	resumes   atomic.Int64
 
-	mu   sync.Mutex
-	dice *rand.Rand
+	mu      sync.Mutex
+	dice    *rand.Rand
+	streams []io.Closer
 }
 
 func newFlakyLine(t *testing.T, seed uint64) *flakyLine {
@@ -58,12 +59,23 @@ func (l *flakyLine) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err == nil && strings.HasSuffix(r.URL.Path, "/events") && !l.calm.Load() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
+		l.streams = append(l.streams, response.Body)
 		response.Body = struct {
 			io.Reader
 			io.Closer
 		}{io.LimitReader(response.Body, 1000+l.dice.Int64N(2000<<l.dice.IntN(9))), response.Body}
 	}
 	return response, err
+}
+
+// hangUp breaks every event stream now.
+func (l *flakyLine) hangUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, stream := range l.streams {
+		_ = stream.Close() // most have ended
+	}
+	l.streams = nil
 }
 
 func (l *flakyLine) client() *public.Client {

@@ -201,6 +201,10 @@ func (c *campaign) run(kills int) {
 		}
 		c.start()
 	}
+	// A crash makes readers start afresh, so only a resume after the last one can show a gap.
+	for goal := c.line.resumes.Load() + int64(4*len(sessions)); c.line.resumes.Load() < goal && !c.t.Failed(); c.line.hangUp() {
+		c.awaitWork()
+	}
 	close(calm)
 	c.line.calm.Store(true)
 	if senders.Wait(); c.t.Failed() {
