@@ -109,6 +109,11 @@ func TestARepeatedTaskRunsOnceAcrossACrash(t *testing.T) {
 	s.header("Idempotency-Key", "k").call("POST /v1/tasks", merged(body, obj{"prompt": "other"})).refused(422)
 	s.get("/v1/tasks").at("tasks").each("prompt").is(arr{"echo too", "echo once"})
 	s.get("/v1/sessions").at("total").is(1)
+
+	s.result("/v1/tasks/" + sent.at("taskKey").str())
+	s.ok("DELETE /v1/sessions/"+done.at("sessionId").str(), nil)
+	s.header("Idempotency-Key", "k").call("POST /v1/tasks", body).refused(404).is(containing("deleted"))
+	s.get("/v1/tasks").at("tasks").is(arr{})
 }
 
 func TestTasksKeepToATokensRights(t *testing.T) {

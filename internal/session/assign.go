@@ -96,13 +96,16 @@ func (m *Manager) Assign(ctx context.Context, o Order) (s *Session, key string, 
 	access.Note(ctx, "taskKey", key)
 	noteSettings(ctx, o.Settings)
 	if value.Digest != "" {
-		if s, err = m.accepting(key); s != nil {
+		var spent bool
+		if s, spent, err = m.accepting(key); s != nil {
 			return s, key, s.do(ctx, func() error {
 				_, _, err := s.earlier(key, value.Digest)
 				return err
 			})
 		} else if err != nil {
 			return nil, "", storageError(err)
+		} else if spent {
+			return nil, "", refuse(ErrNotFound, "this idempotency key has had its task, whose session was deleted")
 		}
 	}
 	if o.Wish != (Wish{}) {
@@ -114,11 +117,11 @@ func (m *Manager) Assign(ctx context.Context, o Order) (s *Session, key string, 
 }
 
 // accepting finds the session that has accepted a message, or nil.
-func (m *Manager) accepting(key string) (*Session, error) {
-	id, err := m.db.SessionOf(key)
+func (m *Manager) accepting(key string) (_ *Session, spent bool, _ error) {
+	id, spent, err := m.db.SessionOf(key)
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.sessions[id], err
+	return m.sessions[id], spent, err
 }
 
 func (m *Manager) assignee(ctx context.Context, id string) (*Session, error) {

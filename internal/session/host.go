@@ -72,7 +72,7 @@ func (m *Manager) Load(observe Observe) error {
 	for _, one := range saved {
 		stored, err := storedState(one)
 		if stored == nil && err == nil {
-			err = m.db.Delete(one.ID) // the server died before it had made this one
+			err = m.db.Discard(one.ID) // the server died before it had made this one
 		} else if err == nil {
 			_, err = m.openHosted(one.ID, stored.Spec, nil)
 		}
@@ -157,7 +157,7 @@ func (m *Manager) create(ctx context.Context, id string, wish Wish, spec Spec, b
 		s.state.Details = details
 		begin(s)
 	})
-	if err != nil && m.db.Delete(id) == nil && wish.Worktree {
+	if err != nil && m.db.Discard(id) == nil && wish.Worktree {
 		_, _ = details.Worktree.Remove(context.WithoutCancel(ctx)) // it holds no work yet
 	}
 	return s, storageError(err)

@@ -105,7 +105,7 @@ func (r Report) Calls() ([]agent.Call, error) {
 
 // TaskSession finds the session of a task that the caller may see.
 func (m *Manager) TaskSession(ctx context.Context, key string) (*Session, error) {
-	s, err := m.accepting(key)
+	s, _, err := m.accepting(key)
 	if s == nil || !access.From(ctx).Sees(s.id) {
 		return nil, cmp.Or(err, noSuchTask(key))
 	}

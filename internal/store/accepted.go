@@ -11,10 +11,11 @@ type Accepted struct{ Key, SessionID string }
 
 const selectAccepted = "SELECT key, sessions.id FROM accepted JOIN sessions ON number = session "
 
-// SessionOf names the session that accepted the message with a key, if any did.
-func (s *Store) SessionOf(key string) (id string, err error) {
-	err = s.db.row(selectAccepted+"WHERE key = ?", []any{key}, &key, &id)
-	return id, err
+// SessionOf names the session that accepted the message with a key, unless it is deleted.
+// spent says whether any ever did.
+func (s *Store) SessionOf(key string) (id string, spent bool, err error) {
+	err = s.db.row("SELECT coalesce(sessions.id, ''), 1 FROM accepted LEFT JOIN sessions ON number = session WHERE key = ?", []any{key}, &id, &spent)
+	return id, spent, err
 }
 
 // AcceptedBefore lists messages, newest first: from before the one with a key, which must exist,

@@ -25,8 +25,13 @@ func sessions(db *database) ([]Saved, error) {
 	return all, err
 }
 
-// Delete removes a session whose writer is closed.
-func (s *Store) Delete(id string) error {
+// Delete removes a session whose writer is closed. The keys of its messages stay spent.
+func (s *Store) Delete(id string) error { return s.remove(id, false) }
+
+// Discard is Delete for a session that never ran, whose keys may come again.
+func (s *Store) Discard(id string) error { return s.remove(id, true) }
+
+func (s *Store) remove(id string, withKeys bool) error {
 	var number int64
 	if err := s.db.row("SELECT number FROM sessions WHERE id = ?", []any{id}, &number); err != nil {
 		return err
@@ -37,7 +42,7 @@ func (s *Store) Delete(id string) error {
 		first := number << bornBits
 		exec("DELETE FROM records WHERE id BETWEEN ? AND ?", first, first|lastBorn)
 		exec("DELETE FROM chunks WHERE record BETWEEN ? AND ?", first, first|lastBorn)
-		exec("DELETE FROM accepted WHERE session = ?", number)
+		exec("DELETE FROM accepted WHERE session = ? AND ?", number, withKeys)
 		exec("DELETE FROM sessions WHERE number = ?", number)
 	})
 }

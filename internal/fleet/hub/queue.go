@@ -246,6 +246,11 @@ func (h *Hub) deliver(q queued, record taskRecord) (err error) {
 			r.Delivered = true
 			return true
 		})
+	case refusal.GetStatus() == http.StatusNotFound: // it had it, and the session was deleted there
+		return settle(func(r *taskRecord) bool {
+			r.forget()
+			return true
+		})
 	}
 	reason := fmt.Sprintf("The node %s refused the task: %.2000v", record.Node, err)
 	return settle(func(r *taskRecord) bool { return r.end(session.Failed, agent.FailureRefused, reason) })

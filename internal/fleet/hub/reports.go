@@ -228,8 +228,7 @@ func (h *Hub) deleteSession(ctx context.Context, node, id string, stamp fleet.St
 			if r.Node != node || r.Deleted {
 				return false, nil
 			}
-			r.View = sessions.AgentTask{Key: r.View.Key, SessionID: id, CreatedAt: r.View.CreatedAt}
-			r.Needs, r.Delivered, r.Deleted = needs{}, true, true
+			r.forget()
 			return true, nil
 		}); err != nil {
 			return err

@@ -51,6 +51,12 @@ func (r *taskRecord) end(outcome session.Outcome, kind agent.FailureKind, reason
 	return true
 }
 
+// forget keeps only what stops a task of a deleted session from starting again.
+func (r *taskRecord) forget() {
+	r.View = sessions.AgentTask{Key: r.View.Key, SessionID: r.View.SessionID, CreatedAt: r.View.CreatedAt}
+	r.Needs, r.Delivered, r.Deleted = needs{}, true, true
+}
+
 func (h *Hub) changeTask(ctx context.Context, key string, edit func(*taskRecord) (bool, error)) (taskRecord, error) {
 	wrote := false
 	record, err := change(ctx, h, taskSubject+key, func(r *taskRecord) (changed bool, err error) {
