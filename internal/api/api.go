@@ -115,11 +115,26 @@ func (a *API) build(mux *http.ServeMux, parts ...func(huma.API)) *huma.OpenAPI {
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
 	config.Transformers = []huma.Transformer{withoutEcho}
-	routes := humago.New(mux, config)
+	held := heldRoutes{mux, map[string]http.HandlerFunc{}}
+	routes := humago.New(held, config)
 	for _, register := range parts {
 		register(routes)
 	}
+	for pattern, handler := range held.handlers {
+		mux.Handle(pattern, handler)
+	}
 	return routes.OpenAPI()
+}
+
+// heldRoutes keeps routes from a mux that may be serving. A handler reads the schemas that each
+// later route writes, and huma does not lock them.
+type heldRoutes struct {
+	http.Handler
+	handlers map[string]http.HandlerFunc
+}
+
+func (h heldRoutes) HandleFunc(pattern string, handler func(http.ResponseWriter, *http.Request)) {
+	h.handlers[pattern] = handler
 }
 
 // OpenAPI makes the document. Few servers are ever asked for it, so it is not kept.
