@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"regexp"
 	"slices"
 	"strconv"
@@ -170,6 +171,19 @@ func TestBadInputToAHub(t *testing.T) {
 	c.transport.ExpectContinueTimeout = lab.Patience
 	node := c.node("one", newSite(t))
 	h := c.create(demo, node.site.dir)
+
+	// A body that the node refuses for its length is never asked for, so the refusal cannot race with it.
+	asked := false
+	trace := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got100Continue: func() { asked = true }})
+	request, err := http.NewRequestWithContext(trace, http.MethodPost, c.url+"/v1/sessions/"+h.id+"/tag", strings.NewReader(strings.Repeat(" ", 2<<20)))
+	must(t, err)
+	for name, text := range c.header("Expect", "100-continue").headers {
+		request.Header.Set(name, text)
+	}
+	response, err := c.transport.RoundTrip(request)
+	must(t, err)
+	must(t, response.Body.Close())
+	expect(t, "the status, and whether the body was asked for", arr{response.StatusCode, asked}, arr{413, false})
 
 	// All that a hub answers itself, and one route of each API that it passes on.
 	own := regexp.MustCompile(` /(a2a|auth/.*|v1/(mcp|audit|config|sessions|(nodes|tasks|tokens).*|sessions/\{sessionId\}(/fork|/tag)?)|settings)$`)

@@ -137,7 +137,7 @@ func statusOf(response *http.Response) int {
 
 // The only headers that pass to a node, and back.
 var (
-	requestHeaders = []string{"Accept", "Content-Type", "Idempotency-Key", "Last-Event-ID", "If-None-Match"}
+	requestHeaders = []string{"Accept", "Content-Type", "Expect", "Idempotency-Key", "Last-Event-ID", "If-None-Match"}
 	replyHeaders   = []string{"Content-Type", "Content-Length", "Cache-Control", "ETag", "X-Accel-Buffering"}
 )
 
@@ -152,7 +152,7 @@ func (h *Hub) Forward(w http.ResponseWriter, r *http.Request, sessionID, target 
 		return err
 	}
 	if request.ContentLength = r.ContentLength; r.ContentLength != 0 {
-		request.Body = r.Body
+		request.Body = io.NopCloser(r.Body) // closing it would wait for a body that the node has refused
 	}
 	copyHeaders(request.Header, r.Header, requestHeaders)
 	response, err := h.send(to, callerOf(r.Context()), request)

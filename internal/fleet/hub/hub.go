@@ -57,7 +57,10 @@ const hubs = "hubs"
 func Start(ctx context.Context, config fleet.HubConfig) (_ api.Fleet, err error) {
 	h := &Hub{id: rand.Text()[:12], tokensChanged: make(chan struct{}, 1), view: newView()}
 	h.life, h.end = context.WithCancel(context.Background())
-	h.transport = &http.Transport{DialContext: h.dial, DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10}
+	h.transport = &http.Transport{
+		DialContext: h.dial, DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10,
+		ExpectContinueTimeout: fleet.Silence, // a client that asks first sends its body only once the node wants it
+	}
 	defer func() {
 		if err != nil {
 			h.Close()
