@@ -155,20 +155,10 @@ func (r routes) hubTasks() {
 		if err == nil {
 			err = order.Check()
 		}
-		caller := access.From(c.Context())
-		switch isNew := order.Wish != (session.Wish{}); {
-		case err != nil:
-		case isNew:
-			err = caller.Need(access.Admin, "make a session")
-		case len(in.Labels) > 0:
-			err = errLabels
-		case cmp.Or(in.SessionID, caller.Session) == "":
-			err = session.ErrNoTarget
-		default:
-			in.SessionID = cmp.Or(in.SessionID, caller.Session)
-		}
 		if err != nil {
 			return AgentTask{}, err
+		} else if in.Runtime == "" && len(in.Labels) > 0 {
+			return AgentTask{}, errLabels
 		}
 		task, err := r.Fleet.Start(c.Context(), in, order.IdempotencyKey)
 		access.Note(c.Context(), "session", task.SessionID)

@@ -161,7 +161,7 @@ func TestAFullQueueLeavesATwinItsOrder(t *testing.T) {
 	}
 
 	labels := map[string]string{"a": strings.Repeat("x", 2<<20)}
-	if _, err := r.Start(t.Context(), sessions.NewTask{Labels: labels}, ""); wire.StatusOf(err) != http.StatusBadRequest {
+	if _, err := r.Start(t.Context(), sessions.NewTask{Prompt: "hi", Runtime: "demo", ProjectPath: "/src", Labels: labels}, ""); wire.StatusOf(err) != http.StatusBadRequest {
 		t.Errorf("labels that no message can hold got %v", err)
 	}
 }

@@ -118,6 +118,14 @@ func (v *view) takeChange(m *nats.Msg) {
 // Start queues a task for a new session, or gives it to the node of its session.
 func (h *Hub) Start(ctx context.Context, task sessions.NewTask, idempotencyKey string) (out sessions.AgentTask, err error) {
 	caller := callerOf(ctx)
+	if task.Runtime != "" {
+		err = access.From(ctx).Need(access.Admin, "make a session")
+	} else if task.SessionID = cmp.Or(task.SessionID, caller.Session); task.SessionID == "" {
+		err = session.ErrNoTarget
+	}
+	if err != nil {
+		return out, err
+	}
 	mac := hmac.New(sha256.New, []byte(h.secrets.Salt))
 	mac.Write([]byte(caller.TokenID + "\x00" + cmp.Or(idempotencyKey, rand.Text())))
 	idempotencyKey = fmt.Sprintf("%x", mac.Sum(nil))
