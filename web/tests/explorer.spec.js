@@ -142,10 +142,15 @@ test("the shell takes typed keys and those of the key bar, and offers its last l
   await expect(screen).toContainText("alive=2");
   await page.keyboard.type("echo ready=$((1+2)); exec cat\n");
   await expect(screen).toContainText("ready=3");
-  await expect(async () => {
-    if (await chat.button("Ctrl+D").isVisible()) await key("Ctrl+D");
-    await chat.button("Ctrl+D again").click({ timeout: 2000 });
-  }).toPass();
+  // Both presses are in one task of the page, so the timer that disarms the key cannot come between.
+  const armed = await page.getByRole("button", { name: /^Ctrl\+D/ }).evaluate(async (button) => {
+    if (button.textContent === "Ctrl+D") button.click();
+    await Promise.resolve();
+    const label = button.textContent;
+    button.click();
+    return label;
+  });
+  expect(armed).toBe("Ctrl+D again");
   await chat.button("Start a new shell").click();
   await expect(screen).toContainText(/[$#]/);
   await expect(screen).not.toContainText("alive");
