@@ -44,8 +44,9 @@ test: agents web/node_modules
 		$(RACE) RAPID_CHECKS=$(RAPID_CHECKS) \
 		go test -vet=off -p $$jobs -parallel $$jobs $(TESTFLAGS) $(if $(filter ./...,$(PKG)),$(SLOWEST)) $(PKG)
 
+# The linter's cache holds absolute paths, so one shared with another checkout gives false findings once that is gone.
 lint: web/node_modules
-	$(RACE) scripts/tool golangci-lint run $(PKG)
+	GOLANGCI_LINT_CACHE='$(CURDIR)/out/lint-cache' $(RACE) scripts/tool golangci-lint run $(PKG)
 	go run ./scripts/typecheck darwin $(PKG)
 ifneq ($(filter ./... ./web ./web/...,$(PKG)),)
 	$(IN_WEB) npm run lint && npm run fresh
