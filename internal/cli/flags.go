@@ -92,7 +92,7 @@ func serverCommand() *cobra.Command {
 	f.StringVar(&o.pricesFile, "prices", "", "JSON file of models' prices, which add to the built-in ones or replace them")
 
 	f.BoolVar(&o.checkpoints, "checkpoints", true, "in a git repository, take a snapshot around each task, for its diff and for rewind")
-	f.IntVar(&o.maxRunning, "max-running", 0, "with no command: how many sessions may work at once (default: no limit, or with --hub one for each core)")
+	f.IntVar(&o.maxRunning, "max-running", 0, "with no command: how many sessions may work at once (default: no limit, or with --hub one for each core and at least 2)")
 	f.DurationVar(&o.idlePark, "idle-park", defaultIdlePark, "with no command: stop an idle agent after this long; 0 never does")
 	f.BoolVar(&o.shell, "terminal", true, "offer a shell at /terminal, unless the agent has a terminal of its own")
 	f.IntVarP(&o.terminal.Columns, "term-width", "W", 0, "width of the agent's terminal (default 80); implies --transport pty")

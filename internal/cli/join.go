@@ -27,7 +27,7 @@ type joinFlags struct {
 }
 
 func (j *joinFlags) add(f *pflag.FlagSet) {
-	f.StringVar(&j.URL, "hub", "", "join the fleet at this NATS address, as `agentapi-hub node add` prints it")
+	f.StringVar(&j.URL, "hub", "", "join the fleet at this NATS address, as \"agentapi-hub node add\" prints it")
 	f.StringVar(&j.key, "hub-key", "", "this node's key; use the variable, since agents can read a command line")
 	f.StringVar(&j.CA, "hub-ca", "", "PEM file of the authority behind the hub's certificate (default: the system's)")
 	f.StringSliceVar(&j.labels, "label", nil, "NAME=VALUE that the fleet's tasks can ask for")
