@@ -36,6 +36,14 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// StatusOf is the HTTP status of a refusal, and 0 for any other error.
+func StatusOf(err error) int {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Status
+	}
+	return 0
+}
+
 // Do calls any route: it sends in as JSON, unless that is nil, and reads the reply into out,
 // unless that is nil.
 func (c *Client) Do(ctx context.Context, method, path string, in, out any) error {

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentapi/agentapi/client"
+	"github.com/agentapi/agentapi/internal/app"
+	"github.com/agentapi/agentapi/internal/console"
 )
 
 type answerFlags struct {
@@ -28,13 +30,7 @@ func answerCommand() *cobra.Command {
 			"With no answer given it asks on the terminal, or else prints the request and fails.",
 		Example: "  agentapi answer\n  agentapi answer 3cc660e1 deny --text 'Use make'\n  agentapi answer --set language=Go --set name=shop",
 		Args:    cobra.MaximumNArgs(2),
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			// An unset shell variable must not turn the answer to one request into one to any.
-			if cmd.Flags().Changed("request") && o.requestID == "" {
-				return errors.New("--request is empty: give it a request's ID, or leave it out")
-			}
-			return nil
-		},
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return noneEmpty(cmd.Flags(), "request") },
 	}
 	cmd.Flags().StringVar(&o.requestID, "request", "", "answer only the request with this ID")
 	cmd.Flags().StringVar(&o.text, "text", "", "feedback for the agent, where the request takes it")
@@ -72,10 +68,10 @@ func (o *answerFlags) answer(ctx context.Context, c *client.Client, args []strin
 		return err
 	}
 	d.Text = o.text
-	if err := d.send(ctx, c, s.ID, request.ID); err != nil {
+	if err := d.Send(ctx, c, s.ID, request.ID); err != nil {
 		return err
 	}
-	note("Answered in the session %s: %s", shortID(s.ID), brief(request.Title))
+	console.Note("Answered in the session %s: %s", shortID(s.ID), console.Brief(request.Title))
 	return nil
 }
 
@@ -92,38 +88,38 @@ func (o *answerFlags) pending(ctx context.Context, c *client.Client, sessionID s
 	return client.Request{}, fmt.Errorf("the session %s has no pending request %s", shortID(sessionID), o.requestID)
 }
 
-func (o *answerFlags) decision(ctx context.Context, r client.Request, args []string) (decision, error) {
+func (o *answerFlags) decision(ctx context.Context, r client.Request, args []string) (console.Decision, error) {
 	switch {
 	case len(args) > 0 && len(o.values) > 0:
-		return decision{}, errors.New("give an option or --set, not both")
+		return console.Decision{}, errors.New("give an option or --set, not both")
 	case len(args) > 0:
-		if d, ok := decide(r, args[0]); ok {
+		if d, ok := console.Decide(r, args[0]); ok {
 			return d, nil
 		}
-		return decision{}, fmt.Errorf("%q is no session, and no answer to this %s: `agentapi answer` shows it", args[0], r.Kind)
+		return console.Decision{}, fmt.Errorf("%q is no session, and no answer to this %s: `agentapi answer` shows it", args[0], r.Kind)
 	case len(o.values) > 0:
 		answers := map[string][]string{}
 		for _, pair := range o.values {
 			id, value, ok := strings.Cut(pair, "=")
 			if !ok {
-				return decision{}, errors.New("--set takes QUESTION=ANSWER")
+				return console.Decision{}, errors.New("--set takes QUESTION=ANSWER")
 			}
 			answers[id] = append(answers[id], value)
 		}
-		return decision{Answer: client.Answer{Answers: answers}}, nil
+		return console.Decision{Answer: client.Answer{Answers: answers}}, nil
 	}
-	if user := openConsole(); user != nil {
-		ctx, restoreSignals := onStopSignal() // so that the terminal is put back
+	if user := console.Open(); user != nil {
+		ctx, restoreSignals := app.OnStopSignal() // so that the terminal is put back
 		defer restoreSignals()
-		return user.ask(ctx, r)
+		return user.Ask(ctx, r)
 	}
-	text, advice := describe(r), "allow, deny or an option's number"
+	text, advice := console.Describe(r), "allow, deny or an option's number"
 	for _, q := range r.Questions {
 		q.Question = q.ID + ": " + q.Question
-		text, advice = text+describeQuestion(q), "--set QUESTION=ANSWER for each question, or deny"
+		text, advice = text+console.DescribeQuestion(q), "--set QUESTION=ANSWER for each question, or deny"
 	}
-	if err := printResult(text); err != nil {
-		return decision{}, err
+	if err := console.Print(text); err != nil {
+		return console.Decision{}, err
 	}
-	return decision{}, fmt.Errorf("the request %s needs an answer: add %s", r.ID, advice)
+	return console.Decision{}, fmt.Errorf("the request %s needs an answer: add %s", r.ID, advice)
 }

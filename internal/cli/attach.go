@@ -1,146 +1,21 @@
 package cli
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
-	"net/http"
 	"os"
-	"os/signal"
-	"strings"
-	"syscall"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/agentapi/agentapi/client"
+	"github.com/agentapi/agentapi/internal/app"
+	"github.com/agentapi/agentapi/internal/console"
 )
 
-const detachKey = 0x03 // Ctrl+C
-
 func attachCommand() *cobra.Command {
-	var server remote
-	cmd := &cobra.Command{
-		Use:   "attach",
-		Short: "Show a server's agent in this terminal, and type into it; Ctrl+C detaches",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := fromEnvironment(cmd.Flags()); err != nil {
-				return err
-			}
-			return attach(server.client(), os.Stdin, os.Stdout)
-		},
-	}
-	server.addFlags(cmd.Flags())
-	return cmd
-}
-
-func attach(server *client.Client, in, out *os.File) error {
-	signalled, restoreSignals := onStopSignal()
-	defer restoreSignals()
-	ctx, detach := context.WithCancelCause(signalled)
-	defer detach(nil)
-	stream, err := server.Open(ctx, "/internal/screen")
-	if err != nil {
-		return explain(err)
-	}
-	defer func() { _ = stream.Close() }()
-	saved, err := term.MakeRaw(int(in.Fd()))
-	if err != nil {
-		return errors.New("attach needs a terminal: run it in one")
-	}
-	defer func() { _ = term.Restore(int(in.Fd()), saved) }()
-	// The alternate screen, with no wrapping and no cursor, whose place we are not told.
-	_, _ = out.WriteString("\x1b[?1049h\x1b[?7l\x1b[?25l")
-	defer func() { _, _ = out.WriteString("\x1b[?25h\x1b[?7h\x1b[?1049l") }()
-
-	screens, resized := make(chan string), make(chan os.Signal, 1)
-	signal.Notify(resized, syscall.SIGWINCH)
-	defer signal.Stop(resized)
-	go func() { detach(readScreens(ctx, stream, screens)) }()
-	go func() { detach(forwardKeys(ctx, in, server)) }()
-	for screen := ""; ; {
-		select {
-		case screen = <-screens:
-		case <-resized:
-		case <-ctx.Done():
-			if err := context.Cause(ctx); signalled.Err() == nil && !errors.Is(err, context.Canceled) {
-				return err
-			}
-			return nil
-		}
-		_, rows, _ := term.GetSize(int(out.Fd()))
-		_, _ = out.WriteString(draw(screen, cmp.Or(max(rows, 0), 24)))
-	}
-}
-
-func readScreens(ctx context.Context, stream io.Reader, screens chan<- string) error {
-	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, 64<<20)
-	for lines.Scan() {
-		var frame struct{ Screen string }
-		if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok && json.Unmarshal(data, &frame) == nil {
-			select {
-			case screens <- frame.Screen:
-			case <-ctx.Done():
-			}
-		}
-	}
-	return errors.New("the server has closed the connection")
-}
-
-// draw shows the end of a screen. A tall one has a long gap above its input box, which is closed up.
-func draw(screen string, rows int) string {
-	var lines []string
-	for line := range strings.SplitSeq(screen, "\n") {
-		if line != "" || len(lines) == 0 || lines[len(lines)-1] != "" {
-			lines = append(lines, strings.Map(withoutControls, line))
-		}
-	}
-	return "\x1b[H\x1b[2K" + strings.Join(lines[max(0, len(lines)-rows):], "\r\n\x1b[2K") + "\x1b[J"
-}
-
-func withoutControls(r rune) rune {
-	if unicode.IsControl(r) {
-		return -1
-	}
-	return r
-}
-
-func forwardKeys(ctx context.Context, in io.Reader, server *client.Client) error {
-	reader := bufio.NewReader(in)
-	for {
-		// What arrived together goes together, so that a key's escape sequence stays whole.
-		var keys []byte
-		for len(keys) == 0 || reader.Buffered() > 0 {
-			r, _, err := reader.ReadRune()
-			if err != nil {
-				return nil
-			}
-			keys = utf8.AppendRune(keys, r)
-		}
-		keys, _, detaching := bytes.Cut(keys, []byte{detachKey})
-		if len(keys) > 0 {
-			if err := sendKeys(ctx, server, string(keys)); err != nil {
-				return err
-			}
-		}
-		if detaching {
-			return nil
-		}
-	}
-}
-
-func sendKeys(ctx context.Context, server *client.Client, keys string) error {
-	err := server.Do(ctx, http.MethodPost, "/message", map[string]string{"type": "raw", "content": keys}, nil)
-	if refusedWith(err, http.StatusConflict) {
-		return nil // the agent is restarting, and the screen will show when it is back
-	}
-	return explain(err)
+	cmd := &cobra.Command{Use: "attach", Short: "Show a server's agent in this terminal, and type into it; Ctrl+C detaches", Args: cobra.NoArgs}
+	return new(remote).command(cmd, func(_ context.Context, c *client.Client, _ []string) error {
+		ctx, restoreSignals := app.OnStopSignal()
+		defer restoreSignals()
+		return console.Attach(ctx, c, os.Stdin, os.Stdout)
+	})
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
+	"github.com/agentapi/agentapi/internal/app"
+	"github.com/agentapi/agentapi/internal/console"
 )
 
 func doctorCommand() *cobra.Command {
@@ -50,7 +52,7 @@ func examine(names []string) ([]catalog.Checkup, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, restoreSignals := onStopSignal()
+	ctx, restoreSignals := app.OnStopSignal()
 	defer restoreSignals()
 	checkups, env := make([]catalog.Checkup, len(agents)), catalog.Environ(os.Environ())
 	var examiners sync.WaitGroup
@@ -89,10 +91,10 @@ func printCheckups(out io.Writer, checkups []catalog.Checkup) error {
 		fmt.Fprintf(&table, "%s\t%s\t%s\t%s\t%s\n", c.Type, c.Condition, cmp.Or(c.Version, "-"), cmp.Or(c.Tested, "-"),
 			strings.Trim(fmt.Sprint(c.Transports), "[]"))
 		if c.Problem != "" || c.Fix != "" {
-			fmt.Fprintf(&advice, "\n%s: %s\n", c.Type, printable(agent.Excerpt(cmp.Or(c.Problem, "Not on the PATH."), 400)))
+			fmt.Fprintf(&advice, "\n%s: %s\n", c.Type, console.Printable(agent.Excerpt(cmp.Or(c.Problem, "Not on the PATH."), 400)))
 		}
 		if c.Fix != "" {
-			fmt.Fprintf(&advice, "  $ %s\n", printable(c.Fix))
+			fmt.Fprintf(&advice, "  $ %s\n", console.Printable(c.Fix))
 		}
 	}
 	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

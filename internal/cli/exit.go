@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentapi/agentapi/client"
+	"github.com/agentapi/agentapi/internal/console"
 )
 
 // The exit codes of run. Other commands fail with exitFailed.
@@ -26,7 +27,14 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-var errCancelled = exitError{exitCancelled, errors.New("cancelled")}
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	} else if errors.Is(err, console.ErrCancelled) {
+		return exitCancelled
+	}
+	return exitFailed
+}
 
 // usage blames the command line for an error, unless that has a code already.
 func usage(err error) error {
@@ -40,7 +48,7 @@ func usagef(format string, args ...any) error { return usage(fmt.Errorf(format, 
 
 // blame makes a usage error of a refusal of what was asked.
 func blame(err error) error {
-	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status < http.StatusInternalServerError {
+	if status := client.StatusOf(err); status != 0 && status < http.StatusInternalServerError {
 		return usage(err)
 	}
 	return err

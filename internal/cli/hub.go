@@ -6,17 +6,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentapi/agentapi/internal/api"
+	"github.com/agentapi/agentapi/internal/app"
 	"github.com/agentapi/agentapi/internal/fleet"
-	"github.com/agentapi/agentapi/internal/server"
-	"github.com/agentapi/agentapi/web"
 )
 
 // Hub is the package that has a NATS server in it, which only agentapi-hub links.
@@ -28,17 +23,14 @@ type Hub struct {
 const hubPort = 3285
 
 type hubFlags struct {
-	fleet             fleet.HubConfig
-	listen            server.Config
+	app.Hub
 	certFile, keyFile string
-	publicURL         string
-	operations        operationFlags
-	delegation        delegationFlags
+	log               logFlags
 }
 
 // Main runs a command line of agentapi-hub, and returns its exit code.
 func (h Hub) Main(args []string) int {
-	o := hubFlags{listen: server.Config{ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute}}
+	o := hubFlags{Hub: app.Hub{Version: Version, Listen: timeouts}}
 	root := &cobra.Command{
 		Use:   "agentapi-hub",
 		Short: "Serve the API and the chat of a fleet of agentapi servers",
@@ -49,60 +41,47 @@ func (h Hub) Main(args []string) int {
 			if err := cmp.Or(fromEnvironment(cmd.Flags()), o.check(cmd)); err != nil {
 				return err
 			}
-			return o.run(h)
+			return o.Run(h.Start)
 		},
 	}
 	f := root.Flags()
 	f.SortFlags = false
-	f.IntVarP(&o.listen.Port, "port", "p", hubPort, "port of the API; 0 picks a free one")
-	f.StringVar(&o.listen.Bind, "bind", "localhost", "address of the API; any but loopback needs --tls-cert")
-	f.StringVar(&o.listen.Token, "api-token", "", "the token of every caller (default: one that the fleet makes and keeps)")
+	f.IntVarP(&o.Listen.Port, "port", "p", hubPort, "port of the API; 0 picks a free one")
+	f.StringVar(&o.Listen.Bind, "bind", "localhost", "address of the API; any but loopback needs --tls-cert")
+	f.StringVar(&o.Listen.Token, "api-token", "", "the token of every caller (default: one that the fleet makes and keeps)")
 	f.StringVar(&o.certFile, "tls-cert", "", "PEM file of the certificate for the API and the built-in NATS")
 	f.StringVar(&o.keyFile, "tls-key", "", "PEM file of its key")
-	f.StringVar(&o.fleet.Dir, "state-dir", "", "where the built-in NATS keeps the fleet (default: in your state directory)")
-	f.StringVar(&o.fleet.Bind, "nats-bind", "", "address of the built-in NATS, which nodes dial (default: that of the API)")
-	f.IntVar(&o.fleet.Port, "nats-port", 4222, "its port; 0 picks a free one")
-	f.StringVar(&o.fleet.URL, "nats", "", "use this cluster in place of the built-in NATS: tls://USER:PASSWORD@HOST,tls://HOST,...")
-	f.StringVar(&o.fleet.CA, "nats-ca", "", "PEM file of the authority behind its certificates (default: the system's)")
-	f.IntVar(&o.fleet.Replicas, "replicas", 0, "how many copies a new fleet keeps in it (default 3, or 1 on a lone server)")
-	f.StringSliceVarP(&o.listen.AllowedHosts, "allowed-hosts", "a", nil, "Host headers to accept besides the loopback names; * for any")
-	f.StringSliceVarP(&o.listen.AllowedOrigins, "allowed-origins", "o", nil, "browser origins to accept besides our own; * for any")
-	f.StringVar(&o.publicURL, "public-url", "", "where others reach the API, for the A2A agent card")
-	o.delegation.add(f)
+	f.StringVar(&o.Fleet.Dir, "state-dir", "", "where the built-in NATS keeps the fleet (default: in your state directory)")
+	f.StringVar(&o.Fleet.Bind, "nats-bind", "", "address of the built-in NATS, which nodes dial (default: that of the API)")
+	f.IntVar(&o.Fleet.Port, "nats-port", 4222, "its port; 0 picks a free one")
+	f.StringVar(&o.Fleet.URL, "nats", "", "use this cluster in place of the built-in NATS: tls://USER:PASSWORD@HOST,tls://HOST,...")
+	f.StringVar(&o.Fleet.CA, "nats-ca", "", "PEM file of the authority behind its certificates (default: the system's)")
+	f.IntVar(&o.Fleet.Replicas, "replicas", 0, "how many copies a new fleet keeps in it (default 3, or 1 on a lone server)")
+	f.StringSliceVarP(&o.Listen.AllowedHosts, "allowed-hosts", "a", nil, "Host headers to accept besides the loopback names; * for any")
+	f.StringSliceVarP(&o.Listen.AllowedOrigins, "allowed-origins", "o", nil, "browser origins to accept besides our own; * for any")
+	f.StringVar(&o.PublicURL, "public-url", "", "where others reach the API, for the A2A agent card")
+	addDelegationFlags(f, &o.Delegation)
 	f.Lookup("delegate-dirs").Usage = "directories in and below which MCP callers may start tasks (default: the nodes' projects)"
-	o.operations.addLogging(f)
+	o.log.add(f)
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(nodeCommand(), natsConfigCommand(h))
 	return execute(root, args)
 }
 
-func hubDirectory(given string) (string, error) {
-	if given != "" {
-		return filepath.Abs(given)
-	}
-	dir, err := stateDirectory()
-	if err != nil {
-		return "", fmt.Errorf("there is no place for the fleet (%w): name a directory with --state-dir", err)
-	}
-	return filepath.Join(dir, "hub"), nil
-}
-
 func (o *hubFlags) check(cmd *cobra.Command) (err error) {
 	misplaced, advice := []string{"nats-ca", "replicas"}, "is for a cluster: name one with --nats"
-	if o.fleet.URL != "" {
+	if o.Fleet.URL != "" {
 		misplaced, advice = []string{"state-dir", "nats-bind", "nats-port"}, "is for the built-in NATS: remove it, or --nats"
-	} else if o.fleet.Dir, err = hubDirectory(o.fleet.Dir); err != nil {
+	} else if o.Fleet.Dir, err = app.HubDirectory(o.Fleet.Dir); err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(misplaced, cmd.Flags().Changed); i >= 0 {
-		return fmt.Errorf("--%s %s", misplaced[i], advice)
+	if err := cmp.Or(noneGiven(cmd.Flags(), advice, misplaced...), noneEmpty(cmd.Flags(), "api-token")); err != nil {
+		return err
 	}
-	o.listen.Bind = cmp.Or(o.listen.Bind, "localhost")
-	o.fleet.Bind = cmp.Or(o.fleet.Bind, o.listen.Bind)
+	o.Listen.Bind = cmp.Or(o.Listen.Bind, "localhost")
+	o.Fleet.Bind = cmp.Or(o.Fleet.Bind, o.Listen.Bind)
 	switch {
-	case cmd.Flags().Changed("api-token") && o.listen.Token == "":
-		return errors.New("--api-token is empty: give it a value, or leave it out")
-	case o.fleet.Replicas < 0 || o.fleet.Replicas > 5 || o.fleet.Port < 0 || o.fleet.Port > 65535:
+	case o.Fleet.Replicas < 0 || o.Fleet.Replicas > 5 || o.Fleet.Port < 0 || o.Fleet.Port > 65535:
 		return errors.New("--replicas is 1 to 5, and --nats-port 0 to 65535")
 	case o.certFile != "" || o.keyFile != "":
 		certificate, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
@@ -110,86 +89,16 @@ func (o *hubFlags) check(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--tls-cert and --tls-key must name a certificate and its key: %w", err)
 		}
 		// A proxy that ends TLS for the API finds it plain on loopback.
-		if o.fleet.Certificate = &certificate; !fleet.Loopback(o.listen.Bind) || fleet.Loopback(o.fleet.Bind) {
-			o.listen.Certificate = &certificate
+		if o.Fleet.Certificate = &certificate; !fleet.Loopback(o.Listen.Bind) || fleet.Loopback(o.Fleet.Bind) {
+			o.Listen.Certificate = &certificate
 		}
-	case !fleet.Loopback(o.listen.Bind) || !fleet.Loopback(o.fleet.Bind):
+	case !fleet.Loopback(o.Listen.Bind) || !fleet.Loopback(o.Fleet.Bind):
 		return errors.New("off loopback a hub needs TLS: give --tls-cert and --tls-key")
 	}
-	named := len(o.delegation.dirs) > 0
-	if err = cmp.Or(o.operations.checkLogging(), o.delegation.check(true)); !named {
-		o.delegation.dirs = nil // the hub's own directory is no node's
+	named := len(o.Delegation.Dirs) > 0
+	if err = cmp.Or(o.log.check(&o.Logging), checkDelegation(&o.Delegation, true)); !named {
+		o.Delegation.Dirs = nil // the hub's own directory is no node's
 	}
-	return err
-}
-
-// tokenFile lets the node commands into a hub that runs on this machine.
-const tokenFile = "token"
-
-// chooseToken takes the fleet's own if none was given, and returns it if it is to be printed: a log gets it only once.
-func (o *hubFlags) chooseToken(hub api.Fleet) (shown string, err error) {
-	if o.listen.Token != "" {
-		return "", nil
-	}
-	token, isNew := hub.Token()
-	if o.listen.Token = token; isNew || isTerminal(os.Stderr) {
-		shown = token
-	}
-	if o.fleet.URL == "" {
-		file := filepath.Join(o.fleet.Dir, tokenFile)
-		fmt.Fprintln(os.Stderr, "The API token is kept in", file)
-		err = os.WriteFile(file, []byte(token+"\n"), 0o600)
-	} else if shown == "" {
-		fmt.Fprintln(os.Stderr, "The API token is kept in NATS. A hub that is started in a terminal prints it.")
-	}
-	return shown, err
-}
-
-func (o *hubFlags) run(h Hub) error {
-	defer o.operations.startLogging()()
-	stopping, restoreSignals := onStopSignal()
-	defer restoreSignals()
-	hub, err := h.Start(stopping, o.fleet)
-	if err != nil {
-		return err
-	}
-	defer hub.Close()
-	shown, err := o.chooseToken(hub)
-	if err != nil {
-		return err
-	}
-	listener, err := server.Listen(o.listen)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	listener.AcceptTokens(hub.Tokens())
-	dirs := func() []string {
-		if o.delegation.dirs != nil {
-			return o.delegation.dirs
-		}
-		var projects []string
-		for _, node := range hub.Nodes() {
-			projects = append(projects, node.Projects...)
-		}
-		return slices.Compact(slices.Sorted(slices.Values(projects)))
-	}
-	handler := api.NewHub(api.HubDeps{
-		Fleet: hub, Version: Version, PublicURL: o.publicURL, Delegation: api.Delegation{Dirs: dirs, ChainOf: o.delegation.chainOf},
-		Home: listener.Home(true), Chat: listener.Chat(web.Files()),
-	})
-	served := make(chan error, 1)
-	go func() { served <- listener.Serve(handler) }()
-	fmt.Fprintln(os.Stderr, "Nodes dial:", hub.Address())
-	announce("agentapi-hub", listener.URL(), shown)
-	select {
-	case err = <-served:
-	case <-stopping.Done():
-	}
-	restoreSignals()
-	drain, cancel := context.WithTimeout(context.Background(), drainTime)
-	defer cancel()
-	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
 	return err
 }
 

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -16,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/agentapi/agentapi/internal/console"
 	"github.com/agentapi/agentapi/internal/session"
 )
 
@@ -35,7 +33,7 @@ func (in *input) prompt(ctx context.Context, argument string) (string, error) {
 		return "", errors.New("--stdin-wait cannot be negative")
 	}
 	alone := argument == "-"
-	data, err := in.read(ctx, os.Stdin, alone)
+	data, err := in.read(ctx, alone)
 	if err != nil {
 		return "", err
 	} else if alone {
@@ -67,8 +65,8 @@ func withData(prompt, data string) string {
 	return fmt.Sprintf("%s\n\n%s\n<%s>\n%s\n</%[3]s>", prompt, label, tag, strings.TrimSuffix(escaped, "\n"))
 }
 
-// escapeMentions keeps data from naming files: Claude Code reads any @path in a prompt, without asking.
-// It leaves alone an address such as a@b, and the @@ of a diff.
+// escapeMentions keeps data from naming files. A task's prompt is literal, but an agent in a terminal
+// still reads any @path in it without asking. An address such as a@b and the @@ of a diff stay.
 func escapeMentions(data string) string {
 	var out strings.Builder
 	for {
@@ -88,55 +86,31 @@ func escapeMentions(data string) string {
 	}
 }
 
-var errInputTooLarge = errors.New("the piped input is over the limit of 32 MiB: shorten it, or name a file in the prompt")
-
-func (in *input) read(ctx context.Context, file *os.File, needed bool) (string, error) {
-	info, err := file.Stat()
-	if err != nil || info.Mode()&(fs.ModeCharDevice|fs.ModeDir) != 0 || in.patience == 0 && !needed {
+func (in *input) read(ctx context.Context, needed bool) (string, error) {
+	if in.patience == 0 && !needed {
 		return "", nil
 	}
-	var data bytes.Buffer
-	began, ended := make(chan struct{}), make(chan error, 1)
-	go func() {
-		_, err := io.CopyN(&data, file, 1)
-		if err == nil {
-			close(began)
-			_, err = io.CopyN(&data, file, session.MaxMessage)
-		}
-		ended <- err
-	}()
-	var giveUp <-chan time.Time
-	if !needed && !info.Mode().IsRegular() {
-		giveUp = time.After(in.patience)
+	piped := readPipe(os.Stdin)
+	if piped == nil {
+		return "", nil
 	}
-	for slow := time.After(time.Second); ; {
+	var giveUp <-chan time.Time
+	if !needed {
+		giveUp = piped.patience(in.patience)
+	}
+	for began, slow := piped.began, time.After(time.Second); ; {
 		select {
 		case <-began:
 			began, giveUp = nil, nil
 		case <-slow:
-			note("Waiting for piped input to end. If there is none, add --stdin-wait 0 or </dev/null.")
+			console.Note("Waiting for piped input to end. If there is none, add --stdin-wait 0 or </dev/null.")
 		case <-giveUp:
 			// A slow command looks the same, and a task that lacks its input may still seem to succeed.
 			return "", fmt.Errorf("no piped input came in %s: raise --stdin-wait, or if there is none add --stdin-wait 0", in.patience)
 		case <-ctx.Done():
 			return "", context.Cause(ctx)
-		case err := <-ended:
-			if err == nil {
-				return "", errInputTooLarge
-			} else if !errors.Is(err, io.EOF) {
-				return "", fmt.Errorf("cannot read the piped input: %w", err)
-			}
-			return data.String(), checkUTF8(data.Bytes())
+		case <-piped.ended:
+			return piped.text, piped.err
 		}
 	}
-}
-
-func checkUTF8(data []byte) error {
-	number := 0
-	for line := range bytes.Lines(data) {
-		if number++; !utf8.Valid(line) {
-			return fmt.Errorf("line %d of the piped input is not UTF-8: convert it with iconv", number)
-		}
-	}
-	return nil
 }

@@ -1,6 +1,10 @@
 package cli
 
-import "testing"
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
 
 func TestEscapeMentions(t *testing.T) {
 	for data, want := range map[string]string{
@@ -12,4 +16,15 @@ func TestEscapeMentions(t *testing.T) {
 			t.Errorf("%q gives %q, want %q", data, got, want)
 		}
 	}
+}
+
+func FuzzEscapeMentions(f *testing.F) {
+	f.Add("@a x@\"b\" @@ c@d\n@")
+	mention := regexp.MustCompile(`(^|\s)@[^\s@]|[^\\]@"`)
+	f.Fuzz(func(t *testing.T, data string) {
+		got := escapeMentions(data)
+		if mention.MatchString(got) || strings.ReplaceAll(got, `\`, "") != strings.ReplaceAll(data, `\`, "") {
+			t.Errorf("%q gives %q", data, got)
+		}
+	})
 }

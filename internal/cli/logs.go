@@ -3,12 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentapi/agentapi/client"
+	"github.com/agentapi/agentapi/internal/app"
+	"github.com/agentapi/agentapi/internal/console"
 )
 
 func logsCommand() *cobra.Command {
@@ -25,21 +25,8 @@ func logsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx, restoreSignals := onStopSignal()
+		ctx, restoreSignals := app.OnStopSignal()
 		defer restoreSignals()
-		p := newProgress(os.Stdout)
-		for e, err := range c.Events(ctx, s.ID, tail) {
-			if err != nil && ctx.Err() == nil {
-				return err
-			}
-			if e.Name == client.EventSynced && !follow {
-				time.AfterFunc(catchUpTime, restoreSignals) // a task that changed during the replay comes just after it
-			}
-			if p.show(e); p.err != nil || !follow && p.live && len(p.early) == 0 {
-				break
-			}
-		}
-		p.finish(false)
-		return p.err
+		return console.PrintEvents(ctx, c, s.ID, tail, follow)
 	})
 }

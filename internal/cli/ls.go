@@ -3,16 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentapi/agentapi/client"
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/console"
 )
 
 func lsCommand() *cobra.Command {
@@ -27,7 +24,7 @@ func lsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		} else if asJSON {
-			return printJSON(all)
+			return console.PrintJSON(all)
 		}
 		rows := [][]string{{"SESSION", "AGENT", "STATUS", "NEEDS", "UPDATED", "PROJECT", "TITLE"}}
 		for _, s := range all {
@@ -42,7 +39,7 @@ func lsCommand() *cobra.Command {
 				agent.Excerpt(cmp.Or(s.Title, s.Prompt), 60),
 			})
 		}
-		return printTable(rows)
+		return console.PrintTable(rows)
 	})
 }
 
@@ -58,24 +55,13 @@ func listTasks(ctx context.Context, c *client.Client, args []string, asJSON bool
 		}
 		tasks = append(tasks, t)
 		rows = append(rows, []string{
-			t.Key, cmp.Or(string(t.Outcome), string(t.Status)), clock(t.CreatedAt), agent.Excerpt(t.Prompt, 60), brief(t.Error),
+			t.Key, cmp.Or(string(t.Outcome), string(t.Status)), clock(t.CreatedAt), agent.Excerpt(t.Prompt, 60), console.Brief(t.Error),
 		})
 	}
 	if asJSON {
-		return printJSON(tasks)
+		return console.PrintJSON(tasks)
 	}
-	return printTable(rows)
+	return console.PrintTable(rows)
 }
 
 func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
-
-func printTable(rows [][]string) error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	for _, cells := range rows {
-		for i := range cells {
-			cells[i] = cmp.Or(printable(cells[i]), "-")
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // Flush reports the error
-	}
-	return table.Flush()
-}

@@ -5,26 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/mcp"
+	"github.com/agentapi/agentapi/internal/app"
 	"github.com/agentapi/agentapi/internal/workspace"
 )
 
 type mcpFlags struct {
-	server     remote
-	delegation delegationFlags
-	modeName   string
-	pricesFile string
-	untrusted  bool
+	server    remote
+	local     app.Config
+	modeName  string
+	untrusted bool
 }
 
 func mcpCommand() *cobra.Command {
-	var o mcpFlags
+	o := mcpFlags{local: app.Defaults(Version)}
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Let an agent delegate to others, as an MCP server on stdio",
@@ -33,9 +31,9 @@ func mcpCommand() *cobra.Command {
 		Example: "  claude mcp add agentapi -- agentapi mcp\n  codex mcp add agentapi -- agentapi mcp --url localhost:3284",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			for _, name := range []string{"permission-mode", "prices"} {
-				if cmd.Flags().Changed(name) && cmd.Flags().Changed("url") {
-					return fmt.Errorf("--%s does not go with --url: give it to that server", name)
+			if cmd.Flags().Changed("url") {
+				if err := noneGiven(cmd.Flags(), "does not go with --url: give it to that server", "permission-mode", "prices"); err != nil {
+					return err
 				}
 			}
 			if err := cmp.Or(noneEmpty(cmd.Flags()), taskVariables(cmd.Flags())); err != nil {
@@ -50,35 +48,33 @@ func mcpCommand() *cobra.Command {
 	o.server.addSecretFlags(f)
 	f.StringVar(&o.modeName, "permission-mode", "", "the agents' mode, which no caller can widen (default: each agent's own policy)")
 	f.BoolVar(&o.untrusted, "untrusted", false, "keep a project's own hooks, extensions and MCP servers out of new sessions")
-	o.delegation.add(f)
-	f.StringVar(&o.pricesFile, "prices", "", "JSON file of models' prices, which add to the built-in ones or replace them")
+	addDelegationFlags(f, &o.local.Delegation)
+	f.StringVar(&o.local.PricesFile, "prices", "", "JSON file of models' prices, which add to the built-in ones or replace them")
 	return cmd
 }
 
 func (o *mcpFlags) run() (err error) {
-	mode, err := agent.ParseMode(o.modeName)
-	if err != nil {
+	if o.local.Mode, err = agent.ParseMode(o.modeName); err != nil {
 		return err
 	}
-	if err := o.delegation.check(o.server.url != ""); err != nil {
+	if err := checkDelegation(&o.local.Delegation, o.server.url != ""); err != nil {
 		return err
 	}
-	stopping, restoreSignals := onStopSignal()
+	stopping, restoreSignals := app.OnStopSignal()
 	defer restoreSignals()
-	// A write to a caller that has gone must fail, and not kill us before we have cleaned up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	app.OutliveReaders()
 
-	config := mcp.Config{Client: o.server.client(), Version: Version, Dirs: o.delegation.dirs, Untrusted: o.untrusted, Unattended: o.server.url == ""}
+	config := mcp.Config{Client: o.server.client(), Version: Version, Dirs: o.local.Delegation.Dirs, Untrusted: o.untrusted, Unattended: o.server.url == ""}
 	if config.Unattended {
 		var closeHost func() error
-		config.Client, closeHost, err = openLocal(localOptions{mode: mode, pricesFile: o.pricesFile, delegation: o.delegation, kept: func(w workspace.Worktree) {
+		config.Client, closeHost, err = app.OpenLocal(o.local, func(w workspace.Worktree) {
 			fmt.Fprintf(os.Stderr, "agentapi: work is kept in %s, on the branch %s\n", w.Path, w.Branch)
-		}})
+		})
 		if err != nil {
 			return err
 		}
 		// Clients close stdin and signal soon after, so a signal must not cut this short.
 		defer func() { err = errors.Join(err, closeHost()) }()
 	}
-	return mcp.ServeStdio(stopping, config, o.delegation.chain(os.Getpid()))
+	return mcp.ServeStdio(stopping, config, o.local.Delegation.Chain(os.Getpid()))
 }

@@ -7,16 +7,16 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentapi/agentapi/client"
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/app"
+	"github.com/agentapi/agentapi/internal/console"
 	"github.com/agentapi/agentapi/internal/fleet"
 )
 
@@ -34,10 +34,7 @@ func nodeCommand() *cobra.Command {
 			err := fromEnvironment(cmd.Flags())
 			// The token of this machine's hub must not go to another.
 			if u, _ := url.Parse(hub.client().URL); hub.token == "" && u != nil && fleet.Loopback(u.Hostname()) {
-				if dir, err := hubDirectory(dir); err == nil {
-					kept, _ := os.ReadFile(filepath.Join(dir, tokenFile)) // without it the hub says what is missing
-					hub.token = strings.TrimSpace(string(kept))
-				}
+				hub.token = app.HubToken(dir)
 			}
 			return err
 		},
@@ -64,8 +61,8 @@ func addNode(ctx context.Context, c *client.Client, args []string) error {
 	if err := c.Do(ctx, http.MethodPost, nodesPath, map[string]string{"name": args[0]}, &made); err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "Run this on %s, in the directory of its projects. The key cannot be shown again.\n", printable(made.Name))
-	_, err := fmt.Printf("AGENTAPI_HUB_KEY=%s agentapi server --hub %s\n", agent.Quote(printable(made.Key)), agent.Quote(printable(made.Hub)))
+	fmt.Fprintf(os.Stderr, "Run this on %s, in the directory of its projects. The key cannot be shown again.\n", console.Printable(made.Name))
+	_, err := fmt.Printf("AGENTAPI_HUB_KEY=%s agentapi server --hub %s\n", agent.Quote(console.Printable(made.Key)), agent.Quote(console.Printable(made.Hub)))
 	return err
 }
 
@@ -74,8 +71,7 @@ func listNodes(ctx context.Context, c *client.Client, _ []string) error {
 	if err := c.Do(ctx, http.MethodGet, nodesPath, nil, &list); err != nil {
 		return err
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "NAME\tSTATE\tRUNNING\tSESSIONS\tUSD\tAGENTS\tLABELS") // Flush reports any error
+	rows := [][]string{{"NAME", "STATE", "RUNNING", "SESSIONS", "USD", "AGENTS", "LABELS"}}
 	for _, n := range list.Nodes {
 		state, labels := "away", ""
 		if n.Online {
@@ -84,8 +80,9 @@ func listNodes(ctx context.Context, c *client.Client, _ []string) error {
 		for _, name := range slices.Sorted(maps.Keys(n.Labels)) {
 			labels += " " + name + "=" + n.Labels[name]
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%d/%d\t%d\t%.2f\t%s\t%s\n",
-			printable(n.Name), state, n.Running, n.Capacity, n.Sessions, n.USD, printable(strings.Join(n.Runtimes, " ")), printable(labels))
+		rows = append(rows, []string{
+			n.Name, state, fmt.Sprint(n.Running, "/", n.Capacity), fmt.Sprint(n.Sessions), fmt.Sprintf("%.2f", n.USD), strings.Join(n.Runtimes, " "), labels,
+		})
 	}
-	return table.Flush()
+	return console.PrintTable(rows)
 }

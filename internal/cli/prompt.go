@@ -1,60 +1,43 @@
 package cli
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/agentapi/agentapi/internal/session"
+	"github.com/agentapi/agentapi/internal/app"
 )
 
 // pipePatience is how long the start waits for piped input. A parent may hold our stdin open and
 // never write, so what takes longer is sent when it ends.
 const pipePatience = 10 * time.Millisecond
 
-type pipedPrompt struct {
-	text string
-	err  error
-}
-
-// promptFrom reads the initial prompt from input that is not a terminal. It returns the prompt, or
-// a channel that will carry it.
-func promptFrom(in *os.File) (string, <-chan pipedPrompt, error) {
-	info, err := in.Stat()
-	if err != nil || info.Mode()&(fs.ModeCharDevice|fs.ModeDir) != 0 {
-		return "", nil, nil
+// readInitialPrompt cleans that of the flag, or else takes it from piped input.
+func readInitialPrompt(c *app.Command) (err error) {
+	if c.InitialPrompt, err = cleanPrompt("--initial-prompt", c.InitialPrompt); err != nil || c.InitialPrompt != "" {
+		return err
 	}
-	if info.Mode().IsRegular() {
-		text, err := readPrompt(in)
-		return text, nil, err
+	piped := readPipe(os.Stdin)
+	if piped == nil {
+		return nil
 	}
-	read := make(chan pipedPrompt, 1)
+	read := make(chan app.Prompt, 1)
 	go func() {
-		text, err := readPrompt(in)
-		read <- pipedPrompt{text, err}
+		<-piped.ended
+		text, err := cleanPrompt("the piped input", piped.text)
+		read <- app.Prompt{Text: text, Err: cmp.Or(piped.err, err)}
 	}()
 	select {
-	case piped := <-read:
-		return piped.text, nil, piped.err
-	case <-time.After(pipePatience):
-		return "", read, nil
+	case prompt := <-read:
+		c.InitialPrompt = prompt.Text
+		return prompt.Err
+	case <-piped.patience(pipePatience):
+		c.LatePrompt = read
+		return nil
 	}
-}
-
-func readPrompt(in io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(in, session.MaxMessage+1))
-	switch {
-	case err != nil:
-		return "", fmt.Errorf("cannot read the initial prompt from standard input: %w", err)
-	case len(data) > session.MaxMessage:
-		return "", errors.New("the initial prompt on standard input is over the limit of 32 MiB: shorten it, or name a file in it")
-	}
-	return cleanPrompt("the initial prompt on standard input", string(data))
 }
 
 // cleanPrompt drops what an editor adds to a file. A flag's value often comes from one too.

@@ -47,10 +47,6 @@ func (r *remote) command(cmd *cobra.Command, run func(context.Context, *client.C
 	return cmd
 }
 
-func flagError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
-}
-
 // explain words the error of a call to a server, if there is one.
 func explain(err error) error {
 	if _, ok := errors.AsType[*client.Error](err); ok {
@@ -59,9 +55,4 @@ func explain(err error) error {
 		return fmt.Errorf("cannot reach the server (%w): start it, or give its address with --url", err)
 	}
 	return err
-}
-
-func refusedWith(err error, status int) bool {
-	refusal, ok := errors.AsType[*client.Error](err)
-	return ok && refusal.Status == status
 }

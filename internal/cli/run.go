@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,13 +15,15 @@ import (
 
 	"github.com/agentapi/agentapi/client"
 	"github.com/agentapi/agentapi/internal/agent"
+	"github.com/agentapi/agentapi/internal/app"
+	"github.com/agentapi/agentapi/internal/console"
 	"github.com/agentapi/agentapi/internal/workspace"
 )
 
 type runFlags struct {
 	order        client.NewTask
 	server       remote
-	local        localOptions
+	local        app.Config
 	input        input
 	schemaFile   string
 	labels       []string
@@ -34,7 +32,7 @@ type runFlags struct {
 }
 
 func runCommand() *cobra.Command {
-	var o runFlags
+	o := runFlags{local: app.Defaults(Version)}
 	cmd := &cobra.Command{
 		Use:   "run [flags] PROMPT",
 		Short: "Run one task, and print its reply",
@@ -65,7 +63,7 @@ func runCommand() *cobra.Command {
 	f.BoolVar(&o.asJSON, "json", false, "print the whole task as JSON, however it ends")
 	f.DurationVar(&o.timeout, "timeout", 0, "stop the task after this long, such as 10m (default: no limit)")
 	f.Float64Var(&o.order.MaxUSD, "max-usd", 0, "stop the task once it has cost more than this (default: no limit)")
-	f.StringVar(&o.local.pricesFile, "prices", "", "JSON file of models' prices, which add to the built-in ones or replace them")
+	f.StringVar(&o.local.PricesFile, "prices", "", "JSON file of models' prices, which add to the built-in ones or replace them")
 	o.input.addFlag(f)
 	f.StringVarP(&o.server.url, "url", "u", "", "run it on this server (default: in this process, with no server)")
 	f.StringVar(&o.order.SessionID, "session", "", "with --url: go on in this session; the start of its ID will do")
@@ -87,11 +85,11 @@ func (o *runFlags) check(flags *pflag.FlagSet, args []string) (err error) {
 		return errors.New("--max-usd must be a number above 0")
 	case o.server.url == "" && o.order.SessionID != "":
 		return errors.New("--session needs --url: only a server keeps sessions")
-	case o.server.url != "" && o.local.pricesFile != "":
+	case o.server.url != "" && o.local.PricesFile != "":
 		return errors.New("--prices has no effect with --url: give it to the server")
 	}
 	o.order.TimeoutSeconds = o.timeout.Seconds()
-	if o.local.mode, err = agent.ParseMode(o.order.PermissionMode); err != nil {
+	if o.local.Mode, err = agent.ParseMode(o.order.PermissionMode); err != nil {
 		return err
 	}
 	if o.order.Labels, err = parseLabels(o.labels); err != nil {
@@ -107,50 +105,34 @@ func (o *runFlags) check(flags *pflag.FlagSet, args []string) (err error) {
 	return taskVariables(flags)
 }
 
-// noneEmpty keeps an unset shell variable from quietly lifting a schema or a mode.
-func noneEmpty(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(f *pflag.Flag) {
-		if f.Value.String() == "" {
-			err = fmt.Errorf("--%s is empty: give it a value, or leave it out", f.Name)
-		}
-	})
-	return err
-}
-
-// taskVariables leaves out those that are a server's, or name one. They must not widen or move a task.
-func taskVariables(flags *pflag.FlagSet) error {
-	return fromEnvironment(flags, "api-token", "api-key", "prices")
-}
-
 // impatience is how long after a first signal another one ends us at once. Two at the same moment,
 // as timeout(1) sends them, count as one.
 const impatience = time.Second
 
 func (o *runFlags) run(argument string) (err error) {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that leaves must not keep us from tidying up
-	ctx, restoreSignals := onStopSignal()
+	app.OutliveReaders()
+	ctx, restoreSignals := app.OnStopSignal()
 	defer restoreSignals()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(impatience, restoreSignals) })()
 
 	c, closeHost := o.server.client(), func() error { return nil }
 	if o.server.url == "" {
-		o.local.kept = func(w workspace.Worktree) { note("The work is in %s, on the branch %s.", w.Path, w.Branch) }
-		if c, closeHost, err = openLocal(o.local); err != nil {
+		if c, closeHost, err = app.OpenLocal(o.local, func(w workspace.Worktree) { noteWorktree(w.Path, w.Branch) }); err != nil {
 			return usage(err)
 		}
 		o.order.PermissionMode = "" // the host starts the agent in it
 	}
 	task, err := o.perform(ctx, c, argument)
 	if ctx.Err() != nil {
-		err = errCancelled
+		err = console.ErrCancelled
 	} else if o.server.url != "" {
 		err = explain(err)
 	}
 	if task.Worktree != nil && o.server.url != "" {
-		note("The work is in %s, on the branch %s.", task.Worktree.Path, task.Worktree.Branch)
+		noteWorktree(task.Worktree.Path, task.Worktree.Branch)
 	}
 	if err := closeHost(); err != nil {
-		note("Could not tidy up: %v", err)
+		console.Note("Could not tidy up: %v", err)
 	}
 	if task.Status != client.Ended {
 		return err
@@ -161,6 +143,10 @@ func (o *runFlags) run(argument string) (err error) {
 	return cmp.Or(err, o.print(task, err == nil))
 }
 
+func noteWorktree(path, branch string) {
+	console.Note("The work is in %s, on the branch %s.", path, branch)
+}
+
 // perform may return an error and the task as it ended because of that.
 func (o *runFlags) perform(ctx context.Context, c *client.Client, argument string) (task client.Task, err error) {
 	if err := place(ctx, c, &o.order); err != nil {
@@ -169,9 +155,9 @@ func (o *runFlags) perform(ctx context.Context, c *client.Client, argument strin
 	if o.order.Prompt, err = o.readPrompt(ctx, argument); err != nil {
 		return task, usage(err)
 	}
-	var user *console
+	var user *console.User
 	if !o.deny {
-		user = openConsole()
+		user = console.Open()
 	}
 	if user == nil {
 		o.order.OnRequest = "deny"
@@ -182,15 +168,15 @@ func (o *runFlags) perform(ctx context.Context, c *client.Client, argument strin
 		return task, blame(err)
 	}
 	if o.server.url == "" {
-		note("Running %s.", task.Runtime)
+		console.Note("Running %s.", task.Runtime)
 	} else {
-		note("Running %s in the session %s.", task.Runtime, task.SessionID)
+		console.Note("Running %s in the session %s.", task.Runtime, task.SessionID)
 	}
 	if task.WaitingFor != "" && task.WaitingFor != "start" {
-		note("Waiting for: %s.", cmp.Or(task.WaitReason, task.WaitingFor))
+		console.Note("Waiting for: %s.", cmp.Or(task.WaitReason, task.WaitingFor))
 	}
-	if task, err = attend(ctx, c, task, user); task.Status == client.Ended {
-		note("%s", tally(task))
+	if task, err = console.Attend(ctx, c, task, user); task.Status == client.Ended {
+		console.Note("%s", tally(task))
 	}
 	return task, err
 }
@@ -219,21 +205,11 @@ func tally(task client.Task) string {
 func (o *runFlags) print(task client.Task, good bool) error {
 	switch {
 	case o.asJSON:
-		return printJSON(task)
+		return console.PrintJSON(task)
 	case !good:
 		return nil
 	case o.order.OutputSchema != nil:
-		return printJSON(task.Output)
+		return console.PrintJSON(task.Output)
 	}
-	return printResult(task.Reply)
-}
-
-func printJSON(v any) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return err
-	}
-	return printResult(text.String())
+	return console.Print(task.Reply)
 }

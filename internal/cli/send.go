@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentapi/agentapi/client"
+	"github.com/agentapi/agentapi/internal/console"
 )
 
 func sendCommand() *cobra.Command {
@@ -37,6 +38,6 @@ func sendCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printResult(printable(task.Key) + "\n")
+		return console.Print(console.Printable(task.Key) + "\n")
 	})
 }

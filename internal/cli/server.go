@@ -2,32 +2,154 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
-	"runtime/debug"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/agentapi/agentapi/internal/access"
+	"github.com/spf13/cobra"
+
+	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/agent/catalog"
 	"github.com/agentapi/agentapi/internal/api"
 	"github.com/agentapi/agentapi/internal/api/conversation"
-	"github.com/agentapi/agentapi/internal/cost"
-	"github.com/agentapi/agentapi/internal/metrics"
+	"github.com/agentapi/agentapi/internal/app"
 	"github.com/agentapi/agentapi/internal/server"
-	"github.com/agentapi/agentapi/internal/session"
-	"github.com/agentapi/agentapi/internal/shell"
-	"github.com/agentapi/agentapi/internal/webhook"
-	"github.com/agentapi/agentapi/web"
 )
 
-// drainTime is how long replies under way may take once the agent has stopped.
-const drainTime = 2 * time.Second
+// generateToken is the value of a bare --api-token.
+const generateToken = "(random)"
+
+// The bounds of a terminal's width and height.
+const minTerminal, maxTerminal = 10, 10_000
+
+// timeouts are the defaults of a server, and all that a hub has.
+var timeouts = server.Config{ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute}
+
+type serverFlags struct {
+	app.Server
+	modeName                    string
+	timeline, acp, printOpenAPI bool
+	operations                  operationFlags
+	fleet                       joinFlags
+}
+
+func serverCommand() *cobra.Command {
+	o := serverFlags{Server: app.Server{Config: app.Defaults(Version)}}
+	cmd := &cobra.Command{
+		Use:   "server [flags] [-- COMMAND [ARG...]]",
+		Short: "Serve one agent's conversation, or with no command many sessions",
+		Long: "Run an agent and serve its conversation. With no command, host the sessions that clients make at /v1/sessions.\n\n" +
+			"Each flag can also be a variable: AGENTAPI_ and its name in capitals, with _ for -.",
+		Example: "  agentapi server -- claude\n  agentapi server --state-db ~/.agentapi/work.db -- claude --model sonnet\n" +
+			"  agentapi server -- " + catalog.DemoCommand,
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := fromEnvironment(cmd.Flags()); err != nil {
+				return err
+			}
+			if o.printOpenAPI {
+				return printOpenAPI(cmd.OutOrStdout())
+			}
+			if err := o.check(cmd, args); err != nil {
+				return err
+			}
+			if o.Command.Argv = args; len(args) > 0 {
+				if err := readInitialPrompt(&o.Command); err != nil {
+					return err
+				}
+			}
+			return o.Run()
+		},
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVarP(&o.Command.Type, "type", "t", "", "agent type, if the command's name does not tell: "+strings.Join(catalog.Types(), ", "))
+	f.StringVar(&o.Command.Transport, "transport", "", "native, pty or acp (default: the agent's first in the list of agentapi doctor)")
+	f.BoolVar(&o.acp, "experimental-acp", false, "the same as --transport acp")
+	f.StringVar(&o.modeName, "permission-mode", "", "ask, acceptEdits, auto, plan, dontAsk or bypass (default: the agent's own policy)")
+	f.StringVarP(&o.Command.InitialPrompt, "initial-prompt", "I", "", "first message of a new conversation (default: piped input)")
+	f.StringVar(&o.StateDB, "state-db", "", "SQLite file that keeps the conversation across restarts (default with no command: in your state directory)")
+	f.BoolVar(&o.AutoContinue, "auto-continue", false, "go on with a task once the usage limit that stopped it resets")
+	f.BoolVar(&o.UpdateAgent, "update-agent", false, "have the agent update itself when the conversation is cleared")
+	f.StringVar(&o.PricesFile, "prices", "", "JSON file of models' prices, which add to the built-in ones or replace them")
+
+	f.BoolVar(&o.Checkpoints, "checkpoints", o.Checkpoints, "in a git repository, take a snapshot around each task, for its diff and for rewind")
+	f.IntVar(&o.MaxRunning, "max-running", 0, "with no command: how many sessions may work at once (default: no limit, or with --hub one for each core and at least 2)")
+	f.DurationVar(&o.IdlePark, "idle-park", o.IdlePark, "with no command: stop an idle agent after this long; 0 never does")
+	f.BoolVar(&o.Shell, "terminal", true, "offer a shell at /terminal, unless the agent has a terminal of its own")
+	f.IntVarP(&o.Command.Terminal.Columns, "term-width", "W", 0, "width of the agent's terminal (default 80); implies --transport pty")
+	f.IntVarP(&o.Command.Terminal.Rows, "term-height", "H", 0, "height of the agent's terminal (default 1000); implies --transport pty")
+	f.BoolVar(&o.timeline, "timeline", true, "over pty, take replies and tool calls from the agent's session log")
+	f.StringVar(&o.Command.Terminal.JournalDir, "timeline-dir", "", "where to look for that log")
+	f.StringVarP(&o.Command.StateFile, "state-file", "s", "", "a state file of coder/agentapi, imported once into a database beside it; implies --transport pty")
+	f.BoolVar(&o.Command.LoadState, "load-state", true, "import the --state-file")
+	f.Bool("save-state", true, "accepted for coder/agentapi's scripts; the state is always saved")
+
+	f.IntVarP(&o.Listen.Port, "port", "p", 3284, "port to listen on; 0 picks a free one")
+	f.StringVar(&o.Listen.Bind, "bind", "", "address to listen on (default: loopback)")
+	f.StringVar(&o.Listen.Token, "api-token", "", "require this Bearer token of every caller; with no value, make one and print it")
+	f.Lookup("api-token").NoOptDefVal = generateToken
+	f.StringVar(&o.Listen.APIKey, "api-key", "", "require this Bearer key for every write")
+	f.BoolVar(&o.Listen.NoAuth, "no-auth", false, "let in whoever can connect")
+	f.StringSliceVarP(&o.Listen.AllowedHosts, "allowed-hosts", "a", nil, "Host headers to accept besides the loopback names; * for any")
+	f.StringSliceVarP(&o.Listen.AllowedOrigins, "allowed-origins", "o", nil, "browser origins to accept besides our own; * for any")
+	f.StringVarP(&o.Listen.ChatBasePath, "chat-base-path", "c", "/chat", "a second path for the chat, which / then leads to")
+	f.DurationVar(&o.Listen.ReadHeaderTimeout, "read-header-timeout", timeouts.ReadHeaderTimeout, "time allowed to send a request's headers")
+	f.DurationVar(&o.Listen.ReadTimeout, "read-timeout", timeouts.ReadTimeout, "time allowed to send a whole request")
+	f.DurationVar(&o.Listen.WriteTimeout, "write-timeout", 0, "time allowed for a reply that is not a stream (default: no limit)")
+	f.DurationVar(&o.Listen.IdleTimeout, "idle-timeout", timeouts.IdleTimeout, "time that an unused connection stays open")
+
+	addDelegationFlags(f, &o.Delegation)
+	o.operations.add(f, &o.Config)
+	o.fleet.add(f, &o.Node)
+	f.StringVar(&o.PIDFile, "pid-file", "", "file that holds the server's process ID while it runs")
+	f.BoolVarP(&o.printOpenAPI, "print-openapi", "P", false, "print the OpenAPI document and exit")
+	return cmd
+}
+
+func (o *serverFlags) check(cmd *cobra.Command, args []string) error {
+	if err := noneEmpty(cmd.Flags(), "api-token", "api-key"); err != nil {
+		return err
+	}
+	for name, size := range map[string]int{"term-width": o.Command.Terminal.Columns, "term-height": o.Command.Terminal.Rows} {
+		if cmd.Flags().Changed(name) && (size < minTerminal || size > maxTerminal) {
+			return fmt.Errorf("--%s %d is out of range: use %d to %d", name, size, minTerminal, maxTerminal)
+		}
+	}
+	o.Command.Terminal.NoJournal = !o.timeline
+	o.MakeToken = o.Listen.Token == generateToken
+	if o.acp {
+		if o.Command.Transport != "" && !strings.EqualFold(o.Command.Transport, string(catalog.ACP)) {
+			return fmt.Errorf("--experimental-acp contradicts --transport %s: remove one of them", o.Command.Transport)
+		}
+		o.Command.Transport = string(catalog.ACP)
+	}
+	switch stray := cmd.ArgsLenAtDash(); {
+	case o.MakeToken && (stray > 0 || stray < 0 && len(args) > 1):
+		// The first word may be the token, so no error may quote it.
+		return errors.New("write --api-token=VALUE with an equals sign, and the agent's command after --")
+	case stray > 0:
+		return fmt.Errorf("unexpected %q before --: put the agent's whole command after it", args[0])
+	case o.MaxRunning < 0 || o.IdlePark < 0:
+		return errors.New("--max-running and --idle-park cannot be negative: use 0 for no limit")
+	}
+	misplaced, advice := []string{"max-running", "idle-park", "hub"}, "is for a server with no command: remove it, or the command"
+	if len(args) == 0 {
+		misplaced = []string{"type", "transport", "experimental-acp", "initial-prompt", "state-file", "term-width", "term-height", "timeline-dir"}
+		advice = "needs an agent: name one, as in `agentapi server -- claude`"
+	}
+	if err := cmp.Or(noneGiven(cmd.Flags(), advice, misplaced...), o.operations.check(&o.Server), o.fleet.check(cmd.Flags(), &o.Node, &o.MaxRunning)); err != nil {
+		return err
+	}
+	if err := checkDelegation(&o.Delegation, false); err != nil {
+		return err
+	}
+	var err error
+	o.Mode, err = agent.ParseMode(o.modeName)
+	return err
+}
 
 func printOpenAPI(out io.Writer) error {
 	spec, err := api.New(api.Deps{Deps: conversation.Deps{Version: Version}}).OpenAPI()
@@ -35,176 +157,4 @@ func printOpenAPI(out io.Writer) error {
 		_, err = out.Write(spec)
 	}
 	return err
-}
-
-// runServer checks all that it can before it starts an agent, and serves until a signal.
-func runServer(o serverFlags, argv []string) (err error) {
-	defer o.operations.startLogging()()
-	if err := o.prepare(); err != nil {
-		return err
-	}
-	var latePrompt <-chan pipedPrompt
-	shells := shell.NewSet(o.env)
-	defer shells.Close()
-	open := func(observe session.Observe) (*session.Manager, error) { return o.openHost(shells.Remove, observe) }
-	if len(argv) > 0 {
-		var config session.Config
-		if config, latePrompt, err = o.sessionConfig(argv); err != nil {
-			return err
-		}
-		open = func(observe session.Observe) (*session.Manager, error) {
-			config.Observe = observe
-			return openSession(o.stateDB, config)
-		}
-	}
-	stopping, restoreSignals := onStopSignal()
-	defer restoreSignals()
-	flush := make(chan os.Signal, 1)
-	signal.Notify(flush, syscall.SIGUSR1)
-
-	generated := ""
-	if o.listen.Token == generateToken {
-		generated = server.NewToken()
-		o.listen.Token = generated
-	}
-	listener, err := server.Listen(o.listen)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	if o.pidFile != "" {
-		remove, err := writePIDFile(o.pidFile)
-		if err != nil {
-			return err
-		}
-		defer remove()
-	}
-	if len(argv) == 0 {
-		keepHeapTight() // before a host loads its sessions
-	}
-	dir, _ := workingDirectory() // a host can do without one
-	deps, err := o.assemble(open, o.operations.instance(listener.Port(), dir), logEvent)
-	if err != nil {
-		return err
-	}
-	sessions, hook := deps.Sessions, deps.Webhook
-	listener.AcceptTokens(deps.Tokens)
-	if o.shell {
-		deps.Shells = shells
-	}
-	deps.Home = listener.Home(sessions.Hosting())
-	deps.Chat = listener.Chat(web.Files(), os.Getenv("CODER_URL"), os.Getenv("CODER_AGENT_URL")) // Coder frames it
-	handler := api.New(deps)
-	node, err := o.fleet.join(sessions.Store(), handler)
-	if err != nil {
-		return errors.Join(err, sessions.Close())
-	}
-	keepHeapTight()
-	served := make(chan error, 1)
-	go func() { served <- listener.Serve(handler) }()
-	announce("agentapi", listener.URL(), cmp.Or(generated, listener.GeneratedToken()))
-	hook.Start()
-
-	for running := true; running; {
-		select {
-		case piped := <-latePrompt:
-			if err, running = piped.err, piped.err == nil; running {
-				s, _ := sessions.Get(session.DefaultID) // only a server with a command reads a prompt
-				s.SetInitialPrompt(piped.text)
-			}
-		case <-flush:
-			sessions.Flush()
-		case err = <-served:
-			running = false
-		case <-stopping.Done():
-			running = false
-		}
-	}
-	restoreSignals() // a second signal ends us at once
-	if node != nil {
-		node.Retire()
-	}
-	// The store closes last, since streams read from it how the last task ended.
-	_ = sessions.Stop() // sessions.Close reports its error
-	drain, cancel := context.WithTimeout(context.Background(), drainTime)
-	defer cancel()
-	_ = listener.Shutdown(drain) // it fails only for clients too slow to wait for
-	if node != nil {
-		node.Leave()
-	}
-	hook.Stop()
-	return errors.Join(err, sessions.Close())
-}
-
-// prepare works out what all sessions share.
-func (o *serverFlags) prepare() (err error) {
-	o.env = catalog.Environ(os.Environ())
-	o.models = &catalog.ModelLister{Env: o.env}
-	if o.prices, err = cost.Load(o.pricesFile); err != nil {
-		return fmt.Errorf("--prices: %w", err)
-	}
-	return nil
-}
-
-// assemble opens the sessions, and gives what the routes need of them.
-func (o *serverFlags) assemble(
-	open func(session.Observe) (*session.Manager, error), instance webhook.Instance, observers ...session.Observer,
-) (api.Deps, error) {
-	var hook *webhook.Webhook
-	counters := metrics.New(Version, o.prices)
-	sessions, err := open(func(m *session.Manager) (_ []session.Observer, err error) {
-		hook, err = webhook.Open(m, o.operations.webhook, instance, o.prices)
-		return append([]session.Observer{hook.Observe, counters.Observe}, observers...), err
-	})
-	if err != nil {
-		return api.Deps{}, err
-	}
-	tokens, err := access.LoadTokens(sessions.Store())
-	if err != nil {
-		return api.Deps{}, errors.Join(err, sessions.Close())
-	}
-	counters.Watch(sessions, hook)
-	return api.Deps{
-		Deps: conversation.Deps{
-			Sessions: sessions, Version: Version, ServerID: instance.ServerID, Port: instance.Port, WorkspaceURL: instance.WorkspaceURL,
-			Prices: o.prices, Webhook: hook,
-		},
-		Models: o.models.Models, Directory: instance.Dir,
-		Tokens: tokens, Trail: access.NewTrail(sessions.Store()), Metrics: counters,
-		Mode: o.mode, Delegation: api.Delegation{Dirs: func() []string { return o.delegation.dirs }, ChainOf: o.delegation.chainOf},
-	}, nil
-}
-
-// announce prints only a token that the server made: the user knows any other.
-func announce(program, url, token string) {
-	chat := url + "/chat/"
-	if token != "" {
-		fmt.Fprintln(os.Stderr, "API token:", token)
-		chat += "#token=" + token
-	}
-	fmt.Fprintf(os.Stderr, "%s %s listening on %s\nChat: %s\n", program, Version, url, chat)
-}
-
-// keepHeapTight collects early. Sessions and streams live long and pin the heap's pages, so the
-// server keeps about as much memory as its peak was.
-func keepHeapTight() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
-	}
-}
-
-func onStopSignal() (context.Context, context.CancelFunc) {
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	return signal.NotifyContext(context.Background(), signals...)
-}
-
-func workspaceURL() string {
-	site, owner, name := os.Getenv("CODER_URL"), os.Getenv("CODER_WORKSPACE_OWNER_NAME"), os.Getenv("CODER_WORKSPACE_NAME")
-	if site == "" || owner == "" || name == "" {
-		return ""
-	}
-	return strings.TrimRight(site, "/") + "/@" + owner + "/" + name
 }

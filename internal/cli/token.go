@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/api/sessions"
+	"github.com/agentapi/agentapi/internal/console"
 )
 
 const tokensPath = "/v1/tokens"
@@ -66,8 +67,8 @@ func createTokenCommand(server *remote) *cobra.Command {
 			if err := server.client().Do(cmd.Context(), http.MethodPost, tokensPath, wish, &made); err != nil {
 				return explain(err)
 			}
-			cmd.PrintErrln("Token", printable(made.ID), "is made. Keep it now: it cannot be shown again.")
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(made.Secret))
+			cmd.PrintErrln("Token", console.Printable(made.ID), "is made. Keep it now: it cannot be shown again.")
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), console.Printable(made.Secret))
 			return err
 		},
 	}
@@ -90,5 +91,5 @@ func listTokens(cmd *cobra.Command, server remote) error {
 		}
 		rows = append(rows, []string{t.ID, t.Name, strings.Trim(fmt.Sprint(t.Scopes), "[]"), cmp.Or(t.SessionID, "all"), expires})
 	}
-	return printTable(rows)
+	return console.PrintTable(rows)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentapi/agentapi/internal/app"
 	"github.com/agentapi/agentapi/internal/update"
 )
 
@@ -28,7 +29,7 @@ func updateCommand() *cobra.Command {
 			if err := fromEnvironment(cmd.Flags()); err != nil {
 				return err
 			}
-			ctx, restoreSignals := onStopSignal()
+			ctx, restoreSignals := app.OnStopSignal()
 			defer restoreSignals()
 			result, err := o.run(ctx)
 			if err != nil && ctx.Err() != nil {

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"bytes"
@@ -15,8 +15,11 @@ import (
 	"github.com/agentapi/agentapi/internal/session"
 )
 
-// databaseBeside names the database that takes over from a --state-file.
+// databaseBeside names the database that takes over from a --state-file, if there is one.
 func databaseBeside(stateFile string) string {
+	if stateFile == "" {
+		return ""
+	}
 	extension := filepath.Ext(stateFile)
 	if strings.EqualFold(extension, ".db") || extension == filepath.Base(stateFile) {
 		extension = ""

@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"strings"
@@ -11,7 +11,7 @@ func FuzzMarked(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for line := range strings.Lines(marked("|", text) + marked("|", printable(text))) {
+		for line := range strings.Lines(marked("|", text) + marked("|", Printable(text))) {
 			control := strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })
 			if line[0] != '|' || control || logCommand.MatchString(line) {
 				t.Errorf("%q is not safe", line)

@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"context"
@@ -21,7 +21,7 @@ const (
 type attendant struct {
 	client   *client.Client
 	task     client.Task
-	user     *console // nil if there is nobody to ask
+	user     *User // nil if there is nobody to ask
 	events   chan client.Event
 	progress *progress
 }
@@ -31,8 +31,8 @@ type waited struct {
 	err  error
 }
 
-// attend shows a task's progress and asks its requests. It cancels the task if ctx ends.
-func attend(ctx context.Context, c *client.Client, task client.Task, user *console) (client.Task, error) {
+// Attend shows a task's progress and asks its requests. It cancels the task if ctx ends.
+func Attend(ctx context.Context, c *client.Client, task client.Task, user *User) (client.Task, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	a := attendant{client: c, task: task, user: user, events: make(chan client.Event), progress: newProgress(os.Stderr)}
@@ -99,13 +99,14 @@ func (a *attendant) ask(ctx, asking context.Context, request client.Request) err
 		return nil // the server denies it
 	}
 	a.catchUp(func() bool { return a.progress.asked[request.ID] })
-	d, err := a.user.ask(asking, request)
+	d, err := a.user.Ask(asking, request)
 	if errors.Is(err, context.Canceled) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if err := d.send(ctx, a.client, a.task.SessionID, request.ID); !refusedWith(err, http.StatusConflict) && !refusedWith(err, http.StatusNotFound) {
+	err = d.Send(ctx, a.client, a.task.SessionID, request.ID)
+	if status := client.StatusOf(err); status != http.StatusConflict && status != http.StatusNotFound {
 		return err
 	}
 	return nil // it had closed meanwhile
@@ -128,7 +129,7 @@ func (a *attendant) cancel(ctx context.Context) {
 	ctx, stop := context.WithTimeout(ctx, cancelTime)
 	defer stop()
 	_, err := a.client.Cancel(ctx, a.task.Key)
-	if refusedWith(err, http.StatusConflict) {
+	if client.StatusOf(err) == http.StatusConflict {
 		err = nil // it has ended by itself
 	}
 	for past := ""; err == nil && a.task.Status != client.Ended; {
@@ -141,6 +142,6 @@ func (a *attendant) cancel(ctx context.Context) {
 		}
 	}
 	if err != nil {
-		note("The task %s was not seen to end: %v", a.task.Key, err)
+		Note("The task %s was not seen to end: %v", a.task.Key, err)
 	}
 }

@@ -1,9 +1,8 @@
-package cli
+package app
 
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -12,22 +11,9 @@ import (
 	"github.com/agentapi/agentapi/internal/store"
 )
 
-// stateDirectory is the user's, as the XDG specification places it.
-func stateDirectory() (string, error) {
-	dir := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(dir) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		dir = filepath.Join(home, ".local", "state")
-	}
-	return filepath.Join(dir, "agentapi"), nil
-}
-
 // openHost loads the sessions of a server with no command.
-func (o *serverFlags) openHost(vacate func(id string), observe session.Observe) (*session.Manager, error) {
-	path := o.stateDB
+func (o *Server) openHost(vacate func(id string), observe session.Observe) (*session.Manager, error) {
+	path := o.StateDB
 	if path == "" {
 		dir, err := stateDirectory()
 		if err != nil {
@@ -47,9 +33,9 @@ func (o *serverFlags) openHost(vacate func(id string), observe session.Observe) 
 }
 
 // hostOn takes over a store, even if it fails.
-func (o *serverFlags) hostOn(db *store.Store, worktrees string, vacate func(id string), observe session.Observe) (*session.Manager, error) {
+func (o *Config) hostOn(db *store.Store, worktrees string, vacate func(id string), observe session.Observe) (*session.Manager, error) {
 	host := session.Host{
-		MaxRunning: o.maxRunning, IdlePark: o.idlePark, WorktreeDir: worktrees, Choose: o.chooseRuntime, Vacate: vacate,
+		MaxRunning: o.MaxRunning, IdlePark: o.IdlePark, WorktreeDir: worktrees, Choose: o.chooseRuntime, Vacate: vacate,
 		Describe: describeRuntime, Models: o.models.Models,
 	}
 	archives := map[string]agent.Archive{}
@@ -62,13 +48,13 @@ func (o *serverFlags) hostOn(db *store.Store, worktrees string, vacate func(id s
 			return session.Config{}, err
 		}
 		choice := catalog.Choice{Agent: a, Transport: catalog.Transport(spec.Transport)}
-		if choice.Driver, err = a.Plain(choice.Transport, o.mode, spec.Untrusted); err != nil {
+		if choice.Driver, err = a.Plain(choice.Transport, o.Mode, spec.Untrusted); err != nil {
 			choice.Driver = catalog.Unusable{Err: err}
 		}
 		config := o.configFor(choice, a.Commands[:1], spec.Dir)
 		config.Spec, config.Archive = spec, archives[a.Type]
-		config.Env = o.delegation.environ(config.Env, spec.Depth)
-		if o.updateAgent {
+		config.Env = o.Delegation.environ(config.Env, spec.Depth)
+		if o.UpdateAgent {
 			config.Update, _ = a.Updater(a.Commands[0], spec.Dir, o.env) // an agent that cannot is left as it is
 		}
 		return config, nil
@@ -90,12 +76,12 @@ func describeRuntime(agentType string) (name string, installed bool) {
 	return a.Name, err == nil && a.Installed() == nil
 }
 
-func (o *serverFlags) chooseRuntime(wish session.Wish) (session.Spec, error) {
+func (o *Config) chooseRuntime(wish session.Wish) (session.Spec, error) {
 	a, err := catalog.Runtime(wish.Agent)
 	if err != nil {
 		return session.Spec{}, err
 	}
 	transport := a.Best().Transport
-	_, err = a.Plain(transport, o.mode, wish.Untrusted)
+	_, err = a.Plain(transport, o.Mode, wish.Untrusted)
 	return session.Spec{Agent: a.Type, Transport: string(transport)}, cmp.Or(a.Installed(), err)
 }

@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/agentapi/agentapi/client"
-	"github.com/agentapi/agentapi/internal/agent"
 )
 
 // progress writes a session's events as lines, each with a mark that says what it is.
@@ -103,14 +102,14 @@ func (p *progress) item(item client.Item) {
 		p.text(item)
 	case item.Kind == "tool_call" && (item.Done || gist(item.ToolInput) != ""):
 		p.over[item.ID] = true
-		p.write("+", item.ToolName+" "+brief(gist(item.ToolInput)))
+		p.write("+", item.ToolName+" "+Brief(gist(item.ToolInput)))
 	case !item.Done:
 	case item.FromUser:
 		p.over[item.ID] = true
 		p.write(">", item.Text)
 	case item.Kind == "tool_result" && item.Status == "failed":
 		p.over[item.ID] = true
-		p.write("!", cmp.Or(item.ToolName, "The tool")+" failed: "+brief(item.Text))
+		p.write("!", cmp.Or(item.ToolName, "The tool")+" failed: "+Brief(item.Text))
 	case item.Kind == "system":
 		p.over[item.ID] = true
 		p.write("|", item.Text)
@@ -151,9 +150,9 @@ func (p *progress) request(r client.RequestState) {
 	p.asked[r.ID] = true
 	switch {
 	case r.Status != "pending":
-		p.write("?", brief(r.Title)+": "+verdict)
+		p.write("?", Brief(r.Title)+": "+verdict)
 	case p.only == nil:
-		p.write("?", brief(r.Title)+": waiting for `agentapi answer`")
+		p.write("?", Brief(r.Title)+": waiting for `agentapi answer`")
 	default:
 		p.write("", "") // what the agent said comes before its question
 	}
@@ -178,8 +177,6 @@ func (p *progress) write(mark, text string) {
 	}
 	p.held.Reset()
 }
-
-func brief(text string) string { return printable(agent.Excerpt(text, 200)) }
 
 // gist is the part of a tool's input that says most, by the names that agents commonly use.
 func gist(input json.RawMessage) string {

@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"bytes"
@@ -12,13 +12,14 @@ import (
 	"github.com/agentapi/agentapi/client"
 )
 
-// A decision is what a user says to a request: an answer, or a denial with the answer's Text as its reason.
-type decision struct {
+// A Decision is what a user says to a request: an answer, or a denial with the answer's Text as its reason.
+type Decision struct {
 	client.Answer
 	denied bool
 }
 
-func (d decision) send(ctx context.Context, c *client.Client, sessionID, requestID string) error {
+// Send gives the decision to the server.
+func (d Decision) Send(ctx context.Context, c *client.Client, sessionID, requestID string) error {
 	if d.denied {
 		return c.Deny(ctx, sessionID, requestID, d.Text)
 	}
@@ -29,25 +30,25 @@ func firstAllow(r client.Request) int {
 	return slices.IndexFunc(r.Options, func(o client.Option) bool { return o.Kind == "allow" })
 }
 
-// decide reads a yes or a no, or an option's number or ID.
-func decide(r client.Request, word string) (decision, bool) {
+// Decide reads a yes or a no, or an option's number or ID.
+func Decide(r client.Request, word string) (Decision, bool) {
 	i := slices.IndexFunc(r.Options, func(o client.Option) bool { return o.ID == word })
 	switch number, _ := strconv.Atoi(word); {
 	case slices.Contains([]string{"n", "no", "deny"}, strings.ToLower(word)):
-		return decision{denied: true}, true
+		return Decision{denied: true}, true
 	case slices.Contains([]string{"y", "yes", "allow"}, strings.ToLower(word)):
 		i = firstAllow(r)
 	case number >= 1 && number <= len(r.Options):
 		i = number - 1
 	}
 	if i < 0 {
-		return decision{}, false
+		return Decision{}, false
 	}
-	return decision{Answer: client.Answer{OptionID: r.Options[i].ID}}, true
+	return Decision{Answer: client.Answer{OptionID: r.Options[i].ID}}, true
 }
 
-// describe shows all that is being decided, with nothing cut short.
-func describe(r client.Request) string {
+// Describe shows all that is being decided, with nothing cut short.
+func Describe(r client.Request) string {
 	var input bytes.Buffer
 	if r.Kind == "approval" {
 		_ = json.Indent(&input, r.Input, "", "  ") // it fails only if there is none
@@ -66,7 +67,8 @@ func describe(r client.Request) string {
 	return text
 }
 
-func describeQuestion(q client.Question) string {
+// DescribeQuestion shows a question with its options.
+func DescribeQuestion(q client.Question) string {
 	text := marked("?", q.Question)
 	for i, o := range q.Options {
 		text += choiceLine(fmt.Sprintf("  %d)", i+1), o.Label, o.Description)
@@ -75,7 +77,7 @@ func describeQuestion(q client.Question) string {
 }
 
 func choiceLine(mark, label, description string) string {
-	return marked(mark, strings.TrimSuffix(printable(label+": "+description), ":"))
+	return marked(mark, strings.TrimSuffix(Printable(label+": "+description), ":"))
 }
 
 // answerTo reads a line of options' numbers, a label, or where that is allowed any text.

@@ -1,21 +1,19 @@
-package cli
+package console
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"strings"
 	"unicode"
 
-	"golang.org/x/term"
+	"github.com/agentapi/agentapi/internal/agent"
 )
 
 // logCommand is what GitHub Actions, Azure Pipelines and TeamCity obey anywhere in a line of a log.
 var logCommand = regexp.MustCompile(`##(\w*\[)`)
 
-// printable makes one line of an agent's words that cannot act on the user's terminal.
-func printable(text string) string {
+// Printable makes one line of an agent's words that cannot act on the user's terminal.
+func Printable(text string) string {
 	return logSafe(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
 }
 
@@ -44,18 +42,5 @@ func marked(mark, text string) string {
 	return out.String()
 }
 
-// note tells the user something on stderr.
-func note(format string, args ...any) {
-	fmt.Fprint(os.Stderr, marked("*", fmt.Sprintf(format, args...)))
-}
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-// printResult writes text to stdout: exactly, unless that is a terminal.
-func printResult(text string) error {
-	if isTerminal(os.Stdout) && text != "" {
-		text = strings.TrimSuffix(visible(text), "\n") + "\n"
-	}
-	_, err := io.WriteString(os.Stdout, text)
-	return err
-}
+// Brief is the start of a text, made Printable.
+func Brief(text string) string { return Printable(agent.Excerpt(text, 200)) }

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"bytes"
@@ -6,10 +6,8 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"os/signal"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/agentapi/agentapi/internal/session"
@@ -21,14 +19,19 @@ const (
 	logFlushTime = time.Second
 )
 
-// startLogging sends slog's lines to stderr, and returns a function that waits for the last.
-func (o *operationFlags) startLogging() (flush func()) {
-	// Or else a line would end the server once the reader of stderr has left.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+// Logging is the form of a server's own log.
+type Logging struct {
+	JSON  bool
+	Level slog.Level
+}
+
+// start sends slog's lines to stderr, and returns a function that waits for the last.
+func (l Logging) start() (flush func()) {
+	OutliveReaders()
 	out := newLineQueue(os.Stderr)
-	options := &slog.HandlerOptions{Level: o.level}
+	options := &slog.HandlerOptions{Level: l.Level}
 	var handler slog.Handler = slog.NewTextHandler(out, options)
-	if o.logFormat == "json" {
+	if l.JSON {
 		handler = slog.NewJSONHandler(out, options)
 	}
 	slog.SetDefault(slog.New(handler))

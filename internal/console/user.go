@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"context"
@@ -16,15 +16,18 @@ import (
 // typeAhead is how long keys are thrown away before a request is shown: they were not meant for it.
 const typeAhead = 50 * time.Millisecond
 
-// A console asks requests on the controlling terminal.
-type console struct {
+// ErrCancelled is Ctrl+C.
+var ErrCancelled = errors.New("cancelled")
+
+// A User is asked requests on the controlling terminal.
+type User struct {
 	tty *os.File
 	// keys is set while a read is under way. A terminal's read cannot be called off on every system.
 	keys chan []byte
 }
 
-// openConsole returns nil if nobody is there to ask.
-func openConsole() *console {
+// Open returns nil if nobody is there to ask.
+func Open() *User {
 	if !isTerminal(os.Stdin) && !isTerminal(os.Stderr) {
 		return nil
 	}
@@ -32,37 +35,37 @@ func openConsole() *console {
 	if err != nil {
 		return nil
 	}
-	return &console{tty: tty}
+	return &User{tty: tty}
 }
 
-// ask returns errCancelled for Ctrl+C, and a denial for Ctrl+D.
-func (c *console) ask(ctx context.Context, r client.Request) (decision, error) {
-	fd := int(c.tty.Fd())
+// Ask returns ErrCancelled for Ctrl+C, and a denial for Ctrl+D.
+func (u *User) Ask(ctx context.Context, r client.Request) (Decision, error) {
+	fd := int(u.tty.Fd())
 	saved, err := term.MakeRaw(fd)
 	if err != nil {
-		return decision{}, err
+		return Decision{}, err
 	}
 	defer func() { _ = term.Restore(fd, saved) }()
 	early, stop := context.WithTimeout(ctx, typeAhead)
 	defer stop()
-	if _, err := io.Copy(io.Discard, keyboard{early, c}); errors.Is(err, errCancelled) {
-		return decision{}, err
+	if _, err := io.Copy(io.Discard, keyboard{early, u}); errors.Is(err, ErrCancelled) {
+		return Decision{}, err
 	}
-	editor := term.NewTerminal(keyboard{ctx, c}, "")
+	editor := term.NewTerminal(keyboard{ctx, u}, "")
 	if columns, rows, err := term.GetSize(fd); err == nil && columns > 0 {
 		_ = editor.SetSize(columns, rows) // it has nothing to redraw yet
 	}
 	d, err := interview(editor, r)
 	if err != nil {
-		_, _ = c.tty.WriteString("\r\n")
+		_, _ = u.tty.WriteString("\r\n")
 	}
 	if errors.Is(err, io.EOF) {
-		return decision{denied: true}, nil
+		return Decision{denied: true}, nil
 	}
 	return d, err
 }
 
-func interview(editor *term.Terminal, r client.Request) (d decision, err error) {
+func interview(editor *term.Terminal, r client.Request) (d Decision, err error) {
 	read := func(shown, prompt string, secret bool, take func(line string) bool) {
 		if err == nil {
 			_, err = io.WriteString(editor, shown)
@@ -80,16 +83,16 @@ func interview(editor *term.Terminal, r client.Request) (d decision, err error) 
 		}
 	}
 	if len(r.Questions) == 0 {
-		read(describe(r), "Answer with y, n or a number: ", false, func(line string) (ok bool) {
-			d, ok = decide(r, line)
+		read(Describe(r), "Answer with y, n or a number: ", false, func(line string) (ok bool) {
+			d, ok = Decide(r, line)
 			return ok
 		})
 		return d, err
 	}
 	d.Answers = map[string][]string{}
-	shown := describe(r)
+	shown := Describe(r)
 	for _, q := range r.Questions {
-		read(shown+describeQuestion(q), promptFor(q), q.Secret, func(line string) bool {
+		read(shown+DescribeQuestion(q), promptFor(q), q.Secret, func(line string) bool {
 			values, ok := answerTo(q, line)
 			if ok && values != nil {
 				d.Answers[q.ID] = values
@@ -118,10 +121,10 @@ func promptFor(q client.Question) string {
 	return prompt + ": "
 }
 
-// keyboard is the console until ctx ends.
+// keyboard is the terminal until ctx ends.
 type keyboard struct {
 	ctx context.Context
-	*console
+	*User
 }
 
 func (k keyboard) Write(p []byte) (int, error) { return k.tty.Write(p) }
@@ -142,7 +145,7 @@ func (k keyboard) Read(p []byte) (int, error) {
 		if k.keys = nil; len(key) == 0 {
 			return 0, io.EOF
 		} else if key[0] == detachKey {
-			return 0, errCancelled
+			return 0, ErrCancelled
 		}
 		return copy(p, key), nil
 	case <-k.ctx.Done():

@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"context"
@@ -7,10 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spf13/pflag"
-
 	"github.com/agentapi/agentapi/client"
-	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api"
 	"github.com/agentapi/agentapi/internal/inproc"
 	"github.com/agentapi/agentapi/internal/session"
@@ -18,26 +15,10 @@ import (
 	"github.com/agentapi/agentapi/internal/workspace"
 )
 
-// localOptions describe a host of sessions inside this process.
-type localOptions struct {
-	// mode is what a session starts in. Empty leaves each agent its own policy.
-	mode       agent.Mode
-	pricesFile string
-	// maxRunning is how many sessions may work at once. 0 is no limit.
-	maxRunning int
-	delegation delegationFlags
-	// kept, if set, hears at the end of each worktree that stays because there is work in it.
-	kept func(workspace.Worktree)
-}
-
-// openLocal hosts sessions on a temporary store, with no port. The function that it returns ends
-// their agents, and removes their checkpoints and their untouched worktrees.
-func openLocal(options localOptions) (*client.Client, func() error, error) {
-	o := serverFlags{
-		mode: options.mode, maxRunning: options.maxRunning, idlePark: defaultIdlePark, checkpoints: true, pricesFile: options.pricesFile,
-		delegation: options.delegation,
-	}
-	o.operations.add(pflag.NewFlagSet("", pflag.ContinueOnError)) // for their defaults
+// OpenLocal hosts sessions on a temporary store, with no port. The function that it returns ends
+// their agents, and removes their checkpoints and their untouched worktrees. kept hears of each
+// worktree that stays because there is work in it.
+func OpenLocal(o Config, kept func(workspace.Worktree)) (*client.Client, func() error, error) {
 	if err := o.prepare(); err != nil {
 		return nil, nil, err
 	}
@@ -45,18 +26,17 @@ func openLocal(options localOptions) (*client.Client, func() error, error) {
 	if worktrees = filepath.Join(worktrees, "worktrees"); err != nil {
 		worktrees = filepath.Join(os.TempDir(), fmt.Sprint("agentapi-worktrees-", os.Getuid()))
 	}
-	dir, _ := workingDirectory() // a host can do without one
 	deps, err := o.assemble(func(observe session.Observe) (*session.Manager, error) {
 		db, err := store.Temporary()
 		if err != nil {
 			return nil, err
 		}
 		return o.hostOn(db, worktrees, nil, observe)
-	}, o.operations.instance(0, dir))
+	}, 0)
 	if err != nil {
 		return nil, nil, err
 	}
-	return inproc.Client(api.New(deps)), func() error { return closeLocal(deps.Sessions, options.kept) }, nil
+	return inproc.Client(api.New(deps)), func() error { return closeLocal(deps.Sessions, kept) }, nil
 }
 
 func closeLocal(sessions *session.Manager, kept func(workspace.Worktree)) error {
@@ -68,7 +48,7 @@ func closeLocal(sessions *session.Manager, kept func(workspace.Worktree)) error 
 		case w.Untouched(context.Background()):
 			_, removing := w.Remove(context.Background())
 			err = errors.Join(err, removing)
-		case kept != nil:
+		default:
 			kept(*w)
 		}
 	}
