@@ -92,7 +92,7 @@ func TestRunKeepsTheWorkOfACancelledWorktree(t *testing.T) {
 
 func TestTheReviewRecipe(t *testing.T) {
 	t.Parallel()
-	recipe := regexp.MustCompile("(?s)## Pull-request review in CI.*?```bash\n(.*?)```").FindStringSubmatch(readFile(t, "../docs/run.md"))[1]
+	recipe := regexp.MustCompile("(?s)## Pull-request review in CI.*?```bash\n(.*?)```").FindStringSubmatch(readFile(t, "../docs/tasks.md"))[1]
 	l := lab.New(t)
 	site, temp := labSite(t, l), t.TempDir()
 	labGit(t, l, "commit", "--allow-empty", "-m", "first")

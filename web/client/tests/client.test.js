@@ -28,7 +28,7 @@ const node = (...args) =>
 const allow = ({ options }) => ({ option_id: options.find(({ kind }) => kind === "allow").id });
 
 test("the manual's example compiles strictly, and prints what it says", async (t) => {
-  const [, example] = /```ts\n(.*?)```/s.exec(readFileSync("../docs/ts-client.md", "utf8"));
+  const [, example] = /```ts\n(.*?)```/s.exec(readFileSync("../docs/clients.md", "utf8"));
   writeFileSync(join(project, "example.mts"), example);
   const misuses = ["c.start({ prompt: 1 })", 'c.GET("/nowhere")', 'c.GET("/v1/tasks/{key}")', '(await c.get("k")).nothing'];
   const misuse = misuses.map((line) => `// @ts-expect-error\n${line};\n`).join("");
