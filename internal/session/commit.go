@@ -9,11 +9,7 @@ import (
 	"github.com/agentapi/agentapi/internal/agent"
 )
 
-const (
-	// appendDelay is how much streamed text a crash can cost. Other changes are written at once.
-	appendDelay = 250 * time.Millisecond
-	retryDelay  = time.Second
-)
+const retryDelay = time.Second
 
 // commits decides when changes go to disk, and holds what must wait for that.
 type commits struct {
@@ -50,14 +46,10 @@ func (s *Session) settle() {
 }
 
 func (s *Session) flush() {
-	some, urgent := s.w.Unsaved()
-	if s.saveErr == nil && (urgent || s.stateDirty) {
+	if s.saveErr == nil && (s.w.NeedsCommit() || s.stateDirty) {
 		s.commit()
 	} else {
 		s.w.Publish()
-		if some && s.saveTimer.pending == nil {
-			s.saveTimer.set(s, appendDelay, s.saveSoon)
-		}
 	}
 }
 
@@ -77,7 +69,8 @@ func (s *Session) change(ctx context.Context, command func() error) error {
 	return err
 }
 
-func (s *Session) saveSoon() { s.stateDirty = true }
+// textUnsaved has the session try for itself, and so learn what is wrong with the store.
+func (s *Session) textUnsaved() { s.post(func() { s.stateDirty = true }) }
 
 func (s *Session) commit() {
 	s.stateDirty = false

@@ -134,11 +134,7 @@ func (m *Manager) changed() {
 }
 
 // Flush writes the streamed text that still waits for the disk.
-func (m *Manager) Flush() {
-	for _, s := range m.all() {
-		s.post(s.saveSoon)
-	}
-}
+func (m *Manager) Flush() { m.db.Flush() }
 
 // Stop closes all the sessions at once. Their logs can still be read.
 func (m *Manager) Stop() error {

@@ -29,6 +29,7 @@ func open(m *Manager, id string, config Config, begin func(*Session)) (*Session,
 		capabilities: config.Driver.Capabilities(),
 		latestTask:   noTask,
 	}
+	w.TextUnsaved = s.textUnsaved
 	s.owned.Store(true) // by this goroutine, for now
 	if config.Checkpoints {
 		s.checkpoints = workspace.NewCheckpoints(config.Dir, id)

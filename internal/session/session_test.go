@@ -60,7 +60,7 @@ func TestACrashKeepsTheTextThatHadStreamed(t *testing.T) {
 		b.say("go")
 		b.emit(text("a", "one", false))
 		b.emit(agent.Delta{ItemID: "a", Text: " two"})
-		b.pass(appendDelay)
+		b.pass(250 * time.Millisecond)
 		b.kill()
 		want(t, b.messages(), "user: go", "agent: one two")
 		want(t, b.outcomes(), Interrupted)

@@ -11,7 +11,8 @@ import (
 // database is one SQLite connection with its prepared statements. One is enough because readers
 // take a page at a time, and it lets us hold the file's lock.
 type database struct {
-	pool *sql.DB
+	pool  *sql.DB
+	group group
 
 	mu         sync.Mutex
 	conn       *sql.Conn

@@ -18,6 +18,7 @@ type Store struct {
 	Uploads *Uploads
 	Outbox  *Outbox
 	db      *database
+	appends *appends
 	// path is empty for a temporary store.
 	path string
 }
@@ -34,7 +35,7 @@ func Temporary() (*Store, error) {
 	if err := db.script(commonPragmas + "PRAGMA journal_mode = MEMORY;" + upgrade(0)); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
-	return &Store{db: db, Outbox: newOutbox(db), Uploads: &Uploads{temporary: true}}, nil
+	return &Store{db: db, appends: &appends{db: db}, Outbox: newOutbox(db), Uploads: &Uploads{temporary: true}}, nil
 }
 
 // Open opens the store at path, creating it if needed, and locks it. An existing file is first
@@ -82,7 +83,7 @@ func open(path string, accept func([]Saved) error) (*Store, error) {
 		return nil, errors.Join(err, db.close())
 	}
 	_ = os.Remove(path + "-shm") // inspect leaves one after a crash; an exclusive user needs none
-	return &Store{db: db, path: path, Outbox: outbox, Uploads: &Uploads{dir: path + uploadsSuffix}}, nil
+	return &Store{db: db, appends: &appends{db: db}, path: path, Outbox: outbox, Uploads: &Uploads{dir: path + uploadsSuffix}}, nil
 }
 
 // createPrivately gets in before SQLite, which would make the file readable by everyone.

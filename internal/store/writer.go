@@ -14,8 +14,13 @@ import (
 // Writer changes one session's log. It belongs to one goroutine. Changes are staged: Publish
 // shows them to readers, and Commit writes them to disk first.
 type Writer struct {
-	log    *Log
-	outbox *Outbox
+	// TextUnsaved, if set, is called on another goroutine when published text could not be written.
+	// The next Commit has that text.
+	TextUnsaved func()
+
+	log     *Log
+	outbox  *Outbox
+	appends *appends
 	// at is the latest staged change, and cleared the one before the latest Clear.
 	at      Cursor
 	cleared int64
@@ -37,7 +42,7 @@ type Entry struct {
 	Record
 	grown strings.Builder
 	// saved is how much of Text is on disk, rowStale that the row needs writing whole, and
-	// chunked that part of Text is in the chunks table.
+	// chunked that part of Text is in the chunks table. The database's lock guards saved and chunked.
 	saved    int
 	rowStale bool
 	chunked  bool
@@ -81,7 +86,7 @@ func (s *Store) Writer(id string) (*Writer, json.RawMessage, error) {
 		log.status = statuses[0]
 	}
 	w := &Writer{
-		log: log, outbox: s.Outbox, at: at, urgent: !closed, untouched: closed,
+		log: log, outbox: s.Outbox, appends: s.appends, at: at, urgent: !closed, untouched: closed,
 		unpublished: map[int64]*Entry{}, unsaved: map[int64]*Entry{},
 	}
 	if string(state) == "null" {
@@ -200,8 +205,8 @@ func (w *Writer) Clear() {
 	w.urgent, w.clearUnsaved = true, true
 }
 
-// Unsaved says whether any change is not yet on disk, and whether one is more than an append.
-func (w *Writer) Unsaved() (some, urgent bool) { return w.urgent || len(w.unsaved) > 0, w.urgent }
+// NeedsCommit says whether a staged change is more than an append.
+func (w *Writer) NeedsCommit() bool { return w.urgent }
 
 // Trim frees the memory that serves readers who keep up, for a log that will be quiet a while.
 func (w *Writer) Trim() {
@@ -213,8 +218,11 @@ func (w *Writer) Trim() {
 	l.hot, w.unpublished = maps.Collect(maps.All(l.hot)), maps.Collect(maps.All(w.unpublished))
 }
 
-// Publish shows the staged changes to readers.
-func (w *Writer) Publish() { w.publish(nil) }
+// Publish shows the staged changes to readers. Appended text is written within appendDelay.
+func (w *Writer) Publish() {
+	w.appends.note(w)
+	w.publish(nil)
+}
 
 // Commit writes every unsaved change together with the session's state, then publishes. After an
 // error the changes are published all the same, and stay in memory for the next Commit.
@@ -232,7 +240,7 @@ func (w *Writer) Insert(r Record, state json.RawMessage) (*Entry, error) {
 // Close commits for the last time, so that cursors stay good, and releases waiting readers.
 func (w *Writer) Close(state json.RawMessage) error {
 	defer close(w.log.closed)
-	if some, _ := w.Unsaved(); w.untouched && !some {
+	if w.untouched && !w.urgent && len(w.unsaved) == 0 {
 		return nil
 	}
 	return w.commit(state, true, nil)
@@ -240,57 +248,65 @@ func (w *Writer) Close(state json.RawMessage) error {
 
 // commit holds the database until it has published, so that no reader finds a row there that the
 // next read would not show.
-func (w *Writer) commit(state json.RawMessage, closed bool, orForget *Entry) error {
-	w.log.db.mu.Lock()
-	defer w.log.db.mu.Unlock()
+func (w *Writer) commit(state json.RawMessage, closed bool, orForget *Entry) (failure error) {
 	w.untouched = false
-	saved, err := w.save(state, closed)
-	if err != nil && orForget != nil {
-		delete(w.unsaved, orForget.Born)
-		delete(w.unpublished, orForget.Born)
-	}
-	w.publish(saved)
-	if err == nil { // only now, so that whoever gets a letter can read what it reports
-		w.outbox.stored(w.letters)
-		w.letters = nil
-	}
-	return err
+	w.log.db.commit(&commit{
+		write: func(exec func(string, ...any)) { w.write(exec, state, closed) },
+		then: func(err error) {
+			if failure = err; err == nil || closed {
+				w.appends.drop(w)
+			}
+			if err == nil {
+				w.written()
+				return
+			}
+			if orForget != nil {
+				delete(w.unsaved, orForget.Born)
+				delete(w.unpublished, orForget.Born)
+			}
+			w.publish(nil)
+		},
+	})
+	return failure
 }
 
-func (w *Writer) save(state json.RawMessage, closed bool) (map[int64]*Entry, error) {
+func (w *Writer) write(exec func(string, ...any), state json.RawMessage, closed bool) {
 	l := w.log
-	err := l.db.transaction(func(exec func(string, ...any)) {
-		if w.clearUnsaved {
-			exec("DELETE FROM records WHERE id BETWEEN ? AND ? AND kind != ?", l.rowID(0), l.rowID(w.cleared), KindReceipt)
-			exec("DELETE FROM chunks WHERE record BETWEEN ? AND ? AND record NOT IN (SELECT id FROM records)", l.rowID(0), l.rowID(w.cleared))
-		}
-		for _, born := range slices.Sorted(maps.Keys(w.unsaved)) { // receipts are listed as they were written
-			e := w.unsaved[born]
-			id := l.rowID(e.Born)
-			if !e.rowStale {
-				exec("INSERT INTO chunks VALUES (?, ?, ?)", id, e.Seq, e.Text[e.saved:])
-				continue
-			}
-			if e.chunked {
-				exec("DELETE FROM chunks WHERE record = ?", id)
-			}
-			exec(`INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
-				ON CONFLICT (id) DO UPDATE SET seq = ?6, open = ?7, rewrites = ?8, data = ?9, text = ?10`,
-				id, l.number, e.Kind, e.Num, e.Key, e.Seq, e.Open, e.Rewrites, string(e.Data), e.Text)
-		}
-		insertLetters(exec, w.letters)
-		exec("UPDATE sessions SET epoch = ?, head = ?, closed = ?, state = ? WHERE number = ?",
-			w.at.Epoch, w.at.Seq, closed, string(state), l.number)
-	})
-	if err != nil {
-		return nil, err
+	if w.clearUnsaved {
+		exec("DELETE FROM records WHERE id BETWEEN ? AND ? AND kind != ?", l.rowID(0), l.rowID(w.cleared), KindReceipt)
+		exec("DELETE FROM chunks WHERE record BETWEEN ? AND ? AND record NOT IN (SELECT id FROM records)", l.rowID(0), l.rowID(w.cleared))
 	}
+	for _, born := range slices.Sorted(maps.Keys(w.unsaved)) { // receipts are listed as they were written
+		e := w.unsaved[born]
+		id := l.rowID(e.Born)
+		if !e.rowStale {
+			if e.saved < len(e.Text) {
+				exec(insertChunk, id, e.Seq, e.Text[e.saved:])
+			}
+			continue
+		}
+		if e.chunked {
+			exec("DELETE FROM chunks WHERE record = ?", id)
+		}
+		exec(`INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+			ON CONFLICT (id) DO UPDATE SET seq = ?6, open = ?7, rewrites = ?8, data = ?9, text = ?10`,
+			id, l.number, e.Kind, e.Num, e.Key, e.Seq, e.Open, e.Rewrites, string(e.Data), e.Text)
+	}
+	insertLetters(exec, w.letters)
+	exec("UPDATE sessions SET epoch = ?, head = ?, closed = ?, state = ? WHERE number = ?",
+		w.at.Epoch, w.at.Seq, closed, string(state), l.number)
+}
+
+func (w *Writer) written() {
 	saved := w.unsaved
 	for _, e := range saved {
 		e.saved, e.chunked, e.rowStale = len(e.Text), !e.rowStale, false
 	}
 	w.unsaved, w.urgent, w.clearUnsaved = map[int64]*Entry{}, false, false
-	return saved, nil
+	w.publish(saved)
+	// Only now, so that whoever gets a letter can read what it reports.
+	w.outbox.stored(w.letters)
+	w.letters = nil
 }
 
 func (w *Writer) publish(saved map[int64]*Entry) {
