@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -150,10 +151,20 @@ type capped struct {
 }
 
 func (c *capped) Write(p []byte) (int, error) {
-	room := min(len(p), c.limit-c.data.Len())
-	c.data.Write(p[:room])
-	if c.full = room < len(p); c.full && !c.discards {
-		return room, errTooMuchOutput
+	n, err := c.ReadFrom(bytes.NewReader(p))
+	return int(n), err
+}
+
+// ReadFrom spares each pipe io.Copy's buffer, which is far larger than most of git's output.
+func (c *capped) ReadFrom(r io.Reader) (int64, error) {
+	n, err := c.data.ReadFrom(io.LimitReader(r, int64(c.limit-c.data.Len()+1)))
+	if c.data.Len() <= c.limit {
+		return n, err
 	}
-	return len(p), nil
+	c.data.Truncate(c.limit)
+	if c.full = true; !c.discards {
+		return n - 1, errTooMuchOutput
+	}
+	rest, err := io.Copy(io.Discard, r)
+	return n + rest, err
 }

@@ -7,9 +7,11 @@ import (
 	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/adler32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -62,6 +64,26 @@ var compressors = sync.Pool{New: func() any {
 	return z
 }}
 
+// smallObject is the size below which compressing costs more than it saves: a compressor takes a
+// megabyte, and `git gc` packs the object later. Each checkpoint writes a few that are this small.
+const smallObject = 32 << 10
+
+// writeObject writes a zlib stream, which for a small object is one stored block (RFC 1951, 3.2.4).
+func writeObject(file *os.File, header, data []byte) error {
+	if size := len(header) + len(data); size < smallObject {
+		start := []byte{0x78, 0x01, 1, byte(size), byte(size >> 8), ^byte(size), ^byte(size >> 8)}
+		stream := slices.Concat(start, header, data)
+		_, err := file.Write(binary.BigEndian.AppendUint32(stream, adler32.Checksum(stream[len(start):])))
+		return err
+	}
+	buffer, z := bufio.NewWriter(file), compressors.Get().(*zlib.Writer)
+	defer compressors.Put(z)
+	z.Reset(buffer)
+	_, _ = z.Write(header) // Close reports the first error again
+	_, _ = z.Write(data)
+	return errors.Join(z.Close(), buffer.Flush())
+}
+
 // put stores an object and returns its ID. The known IDs are some that the repository has.
 func (w *objectWriter) put(kind string, data []byte, known ...string) (string, error) {
 	id := w.hash(kind, data)
@@ -80,12 +102,7 @@ func (w *objectWriter) put(kind string, data []byte, known ...string) (string, e
 	if err != nil {
 		return "", err
 	}
-	buffer, z := bufio.NewWriter(file), compressors.Get().(*zlib.Writer)
-	defer compressors.Put(z)
-	z.Reset(buffer)
-	_, _ = z.Write(objectHeader(kind, data)) // Close reports the first error again
-	_, _ = z.Write(data)
-	if err = errors.Join(z.Close(), buffer.Flush(), file.Chmod(w.dirMode&0o444), file.Close()); err == nil {
+	if err = errors.Join(writeObject(file, objectHeader(kind, data), data), file.Chmod(w.dirMode&0o444), file.Close()); err == nil {
 		err = w.root.Rename(temp, name)
 	}
 	if err != nil {
