@@ -109,6 +109,8 @@ type Failure struct {
 	ResetsAt time.Time
 	// LoginCommand is the shell command that mends a FailureLogin.
 	LoginCommand string
+	// NoSuchModel is set if the provider has no such model, or none for this account.
+	NoSuchModel bool
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -40,8 +40,8 @@ type fake struct {
 	startErrs                    []error
 	sendErr, steerErr, configErr error
 	deaf                         bool
-	// fixedMode overrules the mode of a launch.
-	fixedMode agent.Mode
+	// fixed overrules the settings of a launch.
+	fixed agent.Settings
 }
 
 type fakeConn struct {
@@ -64,7 +64,7 @@ func (f *fake) Start(_ context.Context, launch agent.Launch) (agent.Conn, error)
 		f.startErrs = f.startErrs[1:]
 		return nil, err
 	}
-	f.conn = &fakeConn{fake: f, launch: launch, settings: agent.Settings{Mode: agent.ModeAsk, Model: "big"}.With(launch.Settings).With(agent.Settings{Mode: f.fixedMode})}
+	f.conn = &fakeConn{fake: f, launch: launch, settings: agent.Settings{Mode: agent.ModeAsk, Model: "big"}.With(launch.Settings).With(f.fixed)}
 	launch.Emit(agent.Identified{ID: "theirs", Resumable: launch.Resume != ""})
 	launch.Emit(agent.SettingsChanged{Settings: f.conn.settings, Choices: &agent.Choices{
 		Modes:  []agent.Mode{agent.ModeAsk, agent.ModePlan, agent.ModeBypass},

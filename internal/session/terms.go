@@ -173,7 +173,26 @@ func (s *Session) refuseNext() bool {
 	if err = cmp.Or(err, s.meets(t)); err == nil {
 		return false
 	}
+	if s.suits() && s.missesModel(t) {
+		s.dropModel(t)
+	}
 	return s.failNext(agent.FailureRefused, "The task was not started: "+err.Error())
+}
+
+// missesModel says whether the agent runs another model than the one that the task names.
+func (s *Session) missesModel(t *terms) bool {
+	return t.Settings.Model != "" && t.Settings.Model != s.settings.Model && !s.choices.Aliases
+}
+
+// dropModel follows the refusal of a task's model, which the session has too if that task made it.
+func (s *Session) dropModel(t *terms) {
+	model := s.state.Chosen.Model
+	if t == nil || model == "" || model != t.Settings.Model {
+		return
+	}
+	if s.preferLater(func(p *Preferences) { p.Model, p.Effort = "", "" }) == nil {
+		s.notify(agent.LevelWarning, fmt.Sprintf("The model %q cannot be used, so later messages get the agent's default.", model))
+	}
 }
 
 // offersEffort refuses an effort that a model on offer lacks.
@@ -205,7 +224,7 @@ func (s *Session) meets(t *terms) error {
 		return nil
 	case mode != "" && inForce != "" && inForce.Wider(mode):
 		return fmt.Errorf("the agent runs in the %s mode, and did not take %s", inForce, mode)
-	case t.Settings.Model != "" && t.Settings.Model != s.settings.Model && !s.choices.Aliases:
+	case s.missesModel(t):
 		return cmp.Or(s.choices.Check(s.settings, agent.Settings{Model: t.Settings.Model}), fmt.Errorf("the agent did not take the model %q", t.Settings.Model))
 	case t.MaxUSD > 0:
 		return s.config.knowsPrice(s.settings.Model, s.choices.Models)

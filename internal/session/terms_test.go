@@ -171,7 +171,7 @@ func TestATaskDoesNotRunInAWiderModeThanItAskedFor(t *testing.T) {
 	scenario(t, func(t *testing.T, b *bench) {
 		_, err := b.Configure(ctx, agent.Settings{Mode: agent.ModePlan})
 		b.must(err)
-		b.fixedMode = agent.ModeBypass
+		b.fixed.Mode = agent.ModeBypass
 		key := b.order(Order{Prompt: "careful", Settings: agent.Settings{Mode: agent.ModeAsk}})
 		want(t, []any{b.task(key).FailureKind, len(b.received)}, any(agent.FailureRefused), 0)
 	})
@@ -190,6 +190,34 @@ func TestARefusedEffortLeavesNothing(t *testing.T) {
 		key = b.order(Order{Prompt: "old", SessionID: b.ID(), Settings: odd})
 		want(t, []any{b.task(key).FailureKind, len(b.launches)}, any(agent.FailureRefused), 2)
 	})
+}
+
+func TestARefusedModelIsNotTheSessions(t *testing.T) {
+	asked := agent.Settings{Mode: agent.ModePlan, Model: "odd"}
+	for name, c := range map[string]struct {
+		fixed   string
+		failure *agent.Failure
+		then    string
+	}{
+		"the agent takes another":  {fixed: "big"},
+		"the provider has no such": {failure: &agent.Failure{Kind: agent.FailureProvider, NoSuchModel: true}},
+		"the provider is down":     {failure: &agent.Failure{Kind: agent.FailureProvider}, then: "odd"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			farmScenario(t, 0, func(t *testing.T, f *farm) {
+				b := f.add("a")
+				b.fixed.Model = c.fixed
+				s, key, err := f.Assign(ctx, Order{Prompt: "new", Wish: Wish{Agent: "a", Project: b.path}, Settings: asked})
+				b.must(err)
+				b.Session, b.manager = s, f.Manager
+				b.finish(c.failure)
+				want(t, []Outcome{b.task(key).Outcome}, Failed)
+				b.say("plain")
+				launch := b.lastLaunch()
+				want(t, []any{launch.Settings, launch.Options.DefaultModel}, any(agent.Settings{Mode: asked.Mode, Model: c.then}), c.then == "")
+			})
+		})
+	}
 }
 
 func TestOnlyAnAdminsOwnMessageMayNameAnyFile(t *testing.T) {

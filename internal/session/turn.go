@@ -200,6 +200,9 @@ func (s *Session) failed(failure *agent.Failure, t *turn) {
 		s.stopForLimit(failure, s.config.AutoContinue && t.terms == nil) // a continuation would have no terms
 		stop = s.state.Limit
 	default:
+		if failure.NoSuchModel {
+			s.dropModel(t.terms)
+		}
 	}
 	if task := t.task; task != nil {
 		task.value.FailureKind, task.value.Limit = failure.Kind, stop

@@ -133,6 +133,7 @@ func TestRealFailures(t *testing.T) {
 	run = startReal(t, l, agent.Launch{}, "--settings",
 		`{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"if grep -q secret; then echo nope >&2; exit 2; fi"}]}]}}`)
 	contains(t, "command", failed(t, run.Ask("[[fail 401]]"), agent.FailureLogin, "401").LoginCommand, "claude auth login")
+	equal(t, "no such model", failed(t, run.Ask("[[fail 404]]"), agent.FailureProvider, "model").NoSuchModel, true)
 	failed(t, run.Ask("a secret"), agent.FailureProtocol, "blocked by hook")
 	completed(t, run.Ask("[[say fine]]"), "fine")
 }

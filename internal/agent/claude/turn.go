@@ -274,7 +274,7 @@ func (t *translator) failureOf(result, note *frame) *agent.Failure {
 	case result.APIError == "usage_limit_reached":
 		failure.Kind, failure.ResetsAt = agent.FailureLimit, agent.UnixTime(note.APIErrorParams.RateLimit.ResetsAt)
 	case note.Error != "" || result.TerminalReason == "api_error":
-		failure.Kind = agent.FailureProvider
+		failure.Kind, failure.NoSuchModel = agent.FailureProvider, note.Error == "model_not_found"
 	}
 	return failure
 }

@@ -27,6 +27,8 @@ func (t *translator) failureOf(e turnError) *agent.Failure {
 		failure.Kind, failure.ResetsAt = agent.FailureLimit, resetTime(e.Message, time.Now())
 	case cause == "sandboxError" || cause == "sessionBudgetExceeded" || cause == "tooManyDenials" || cause == "inferenceHookDenied":
 		failure.Kind = agent.FailureProtocol
+	case status == http.StatusNotFound || strings.Contains(e.Message, "model_not_found"):
+		failure.NoSuchModel = true
 	}
 	return failure
 }

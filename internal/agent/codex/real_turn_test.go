@@ -103,7 +103,10 @@ func TestFailuresHaveKinds(t *testing.T) {
 	equal(t, "warnings for two retries", len(warnings(run.Recorder)), 1)
 
 	equal(t, "message", failed(t, run.Ask("[[fail 400]]"), agent.FailureProvider, "").Message, "scripted failure")
-	failed(t, run.Ask("[[fail 429]]"), agent.FailureProvider, "429")
+	equal(t, "no such model", failed(t, run.Ask("[[fail 429]]"), agent.FailureProvider, "429").NoSuchModel, false)
+	for _, script := range []string{"[[fail 400 model_not_found]]", "[[fail 404]]"} {
+		equal(t, script, failed(t, run.Ask(script), agent.FailureProvider, "").NoSuchModel, true)
+	}
 	before := time.Now()
 	limit := failed(t, run.Ask("[[fail 429 usage_limit_reached]]"), agent.FailureLimit, "usage limit")
 	if at := limit.ResetsAt.Add(-time.Hour); at.Before(before.Truncate(time.Second)) || at.After(time.Now().Add(time.Minute)) {
