@@ -3,6 +3,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func Compile(text []byte) (*Schema, error) {
 	}
 	var parsed jsonschema.Schema
 	if err := json.Unmarshal(compact.Bytes(), &parsed); err != nil {
-		return nil, fmt.Errorf("it is not a JSON Schema: %w", err)
+		return nil, fmt.Errorf("it is not a JSON Schema: %w", cmp.Or(misfit("", plain), err))
 	}
 	switch draft := strings.TrimSuffix(parsed.Schema, "#"); draft {
 	case "":
