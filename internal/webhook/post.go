@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/agentapi/agentapi/internal/session"
@@ -119,7 +120,8 @@ func sign(request *http.Request, secret string, e event, body []byte) {
 	h.Set("X-AgentAPI-Timestamp", timestamp)
 	h.Set("X-AgentAPI-Instance", e.Instance.ID)
 	if secret != "" {
-		mac := hmac.New(sha256.New, []byte(secret))
+		// A secret read from a file may bring a byte order mark and a line end.
+		mac := hmac.New(sha256.New, []byte(strings.Trim(secret, "\ufeff\r\n")))
 		mac.Write([]byte(timestamp + "."))
 		mac.Write(body)
 		h.Set("X-AgentAPI-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))

@@ -32,7 +32,7 @@ func parseTemplate(text string) (*template, error) {
 	for name := range functions {
 		known[name] = true
 	}
-	trees, err := parse.Parse("payload", text, "", "", known)
+	trees, err := parse.Parse("payload", cleaned(text), "", "", known)
 	if err != nil {
 		return nil, err
 	}
@@ -42,6 +42,11 @@ func parseTemplate(text string) (*template, error) {
 	}
 	t.isJSON = beginsAsJSON(t.tree.Root)
 	return t, t.check()
+}
+
+// cleaned drops what an editor adds, since a template usually comes from a file.
+func cleaned(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
 
 var errUnescaped = errors.New(`it makes text that begins as JSON, with values that are not escaped: ` +

@@ -3,9 +3,12 @@ package webhook
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
 	texttemplate "text/template"
 	"time"
 	"unicode/utf8"
@@ -68,6 +71,26 @@ func TestValuesFitTheirPlaceInJSON(t *testing.T) {
 	}
 }
 
+func TestSettingsFromAFileWithABOMAndCRLF(t *testing.T) {
+	saved := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
+	e := sample(`"`)
+	for _, text := range []string{"{\n\"a\": \"{{.Data.prompt}}\"}\n", "one\n{{.ID}}"} {
+		if got, want := rendered(t, saved(text), e), rendered(t, text, e); got != want {
+			t.Errorf("%q gives %q, want %q", saved(text), got, want)
+		}
+	}
+	synctest.Test(t, func(t *testing.T) { // one time for both signatures
+		signed := func(secret string) string {
+			request := httptest.NewRequest(http.MethodPost, "/", nil)
+			sign(request, secret, e, nil)
+			return request.Header.Get("X-AgentAPI-Signature-256")
+		}
+		if signed(saved("hush\n")) != signed("hush") {
+			t.Error("the signatures differ")
+		}
+	})
+}
+
 func TestTemplatesThatCannotWorkAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`{{.RunID}}`: "no field .RunID", `{{if .Data.x}}{{$.Instance.Nope}}{{end}}`: "no field .Nope",
@@ -113,7 +136,7 @@ func FuzzTemplate(f *testing.F) {
 func TestPlainTextMayNotPassForJSON(t *testing.T) {
 	const built = `{{printf "{\"text\":\"%s\"}" .Data.prompt}}`
 	for text, want := range map[string]error{
-		built: errUnescaped, `{{"["}}{{.Data.prompt}}]`: errUnescaped, "\ufeff{\"a\":\"{{.Data.prompt}}\"}": errUnescaped,
+		built: errUnescaped, `{{"["}}{{.Data.prompt}}]`: errUnescaped, " \ufeff{\"a\":\"{{.Data.prompt}}\"}": errUnescaped,
 		`{{if .Data.prompt}}` + built + `{{end}}`:                     errUnescaped,
 		`{{if ne .Type "task.failed"}}ok{{else}}` + built + `{{end}}`: errUnescaped,
 		`{{json .Data}}{{.Data.prompt}}`:                              errUnescaped,
