@@ -89,6 +89,19 @@ type Task struct {
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 }
 
+// RequestID is the ID of the request that the task waits on, or "".
+func (t Task) RequestID() string {
+	if t.Request == nil {
+		return ""
+	}
+	return t.Request.ID
+}
+
+// Settled says that the task has ended, or waits on a request other than the one with the ID past.
+func (t Task) Settled(past string) bool {
+	return t.Status == Ended || t.Request != nil && t.Request.ID != past
+}
+
 // Rejected says that the task was refused before the agent had done any work on it.
 func (t Task) Rejected() bool { return t.ErrorKind == "refused" && t.Cost == nil }
 

@@ -53,7 +53,7 @@ func (c *Client) WaitPast(ctx context.Context, key, requestID string) (Task, err
 			patience = 0 // a server that is back must not count as down for as long as it makes us wait
 			return err
 		})
-		if err != nil || task.Status == Ended || task.Request != nil && task.Request.ID != requestID {
+		if err != nil || task.Settled(requestID) {
 			return task, err
 		}
 		// A server that is stopping answers at once.

@@ -56,14 +56,14 @@ var mayImport = map[string]string{
 	"server":           "access server/chat server/reference " + anyModule,
 	"server/chat":      "",
 	"server/reference": "golang.org/x/net/html",
-	"api":              "access agent api/a2a api/conversation api/delegate api/mcp api/sessions api/wire client inproc metrics server session webhook " + anyModule,
-	"api/delegate":     "client",
-	"api/mcp":          "agent agent/catalog api/delegate client github.com/modelcontextprotocol/go-sdk",
-	"api/a2a":          "api/delegate client github.com/a2aproject/a2a-go",
+	"api":              "access agent api/a2a api/conversation delegate api/mcp api/sessions api/wire client inproc metrics server session webhook " + anyModule,
+	"delegate":         "agent client",
+	"api/mcp":          "delegate client github.com/modelcontextprotocol/go-sdk",
+	"api/a2a":          "delegate client github.com/a2aproject/a2a-go",
 	"api/wire":         "access mcpconfig server session shell store workspace " + anyModule,
 	"api/sessions":     "access agent api/wire cost server session store workspace " + anyModule,
 	"api/conversation": "access agent api/wire cost mcpconfig session shell store server webhook workspace " + anyModule,
-	"app":              "access agent agent/catalog api api/conversation api/delegate client cost fleet fleet/node inproc mcpconfig metrics proc server session shell store web webhook workspace github.com/google/uuid golang.org/x/term",
+	"app":              "access agent agent/catalog api api/conversation delegate client cost fleet fleet/node inproc mcpconfig metrics proc server session shell store web webhook workspace github.com/google/uuid golang.org/x/term",
 	"console":          "agent client golang.org/x/term",
 	"cli":              "access agent agent/catalog api api/conversation api/mcp api/sessions app client console fleet fleet/node server session update webhook workspace " + anyModule,
 	"web":              "",
@@ -148,9 +148,11 @@ func TestImportRulesKeepTheLayers(t *testing.T) {
 			if isDriver(other) && pkg != "agent/catalog" ||
 				forTests(other) && !forTests(pkg) ||
 				slices.Contains([]string{"store", "proc", "server"}, top(pkg)) && top(other) != top(pkg) && (pkg != "server" || other != "access") ||
+				other == "agent/catalog" && pkg != "app" && pkg != "cli" ||
+				slices.Contains([]string{"api/mcp", "api/a2a", "console", "delegate"}, pkg) && slices.Contains([]string{"session", "store", "server"}, other) ||
 				pkg == "agent" && other != "proc" && other != "mcpconfig" ||
 				isDriver(pkg) && !slices.Contains(strings.Fields(driver), other) ||
-				pkg == "session" && (other == "agent/catalog" || top(other) == "server" || top(other) == "api") {
+				pkg == "session" && (top(other) == "server" || top(other) == "api") {
 				forbid(pkg, module+"internal/"+other)
 			}
 		}

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -20,8 +23,10 @@ const maxValues = 50_000
 // maxFaults is how many of a request's faults its error lists.
 const maxFaults = 20
 
-// jsonFormat takes a body that was saved with a BOM. It refuses bytes that are not UTF-8, which
-// the decoder would silently replace.
+// errNotUTF8 refuses bytes that a decoder would silently replace.
+var errNotUTF8 = errors.New("the body is not UTF-8")
+
+// jsonFormat takes a body that was saved with a BOM.
 var jsonFormat = huma.Format{
 	Marshal: huma.DefaultJSONFormat.Marshal,
 	Unmarshal: func(data []byte, v any) error {
@@ -29,7 +34,7 @@ var jsonFormat = huma.Format{
 			return fmt.Errorf("the body is over the limit of %d JSON values", maxValues)
 		}
 		if !utf8.Valid(data) {
-			return errors.New("the body is not UTF-8")
+			return errNotUTF8
 		}
 		return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), v)
 	},
@@ -76,4 +81,22 @@ func withoutEcho(_ huma.Context, _ string, reply any) (any, error) {
 		}
 	}
 	return reply, nil
+}
+
+// wholeBody gives an SDK's handler a body within the limit and with no BOM, and all the time that its reply takes.
+func wholeBody(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := wire.ReadBody(w, r, wire.MaxBody)
+		if err == nil && !utf8.Valid(body) {
+			err = huma.Error400BadRequest(errNotUTF8.Error())
+		}
+		if err != nil {
+			writeError(w, wire.StatusOf(err), err.Error())
+			return
+		}
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // it fails only where there is none to lift
+		r = r.Clone(r.Context())
+		r.Body = io.NopCloser(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
+		next.ServeHTTP(w, r)
+	})
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/agentapi/agentapi/client"
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/api/a2a"
-	"github.com/agentapi/agentapi/internal/api/delegate"
 	"github.com/agentapi/agentapi/internal/api/mcp"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/api/wire"
+	"github.com/agentapi/agentapi/internal/delegate"
 	"github.com/agentapi/agentapi/internal/inproc"
 	"github.com/agentapi/agentapi/internal/server"
 )
@@ -68,15 +68,24 @@ func (a *API) registerBridges(routes huma.API, delegation Delegation, publicURL 
 		})
 	}
 	mount(mcpRoute, "callMCP", "Delegate tasks over MCP's streamable HTTP", func() http.Handler {
-		return perDirs(delegation.Dirs, func(dirs []string) http.Handler {
-			return mcp.Handler(mcp.Config{Client: a.bridged("mcp"), Version: a.version, Dirs: dirs}, delegation.ChainOf)
-		})
+		return wholeBody(perDirs(delegation.Dirs, func(dirs []string) http.Handler {
+			limits := delegate.Limits{Dirs: dirs, InTerminal: delegation.InTerminal}
+			return mcp.Handler(mcp.Config{Client: a.bridged("mcp"), Version: a.version, Limits: limits}, delegation.ChainOf)
+		}))
 	})
 	mount(a2aRoute, "callA2A", "Send and follow tasks over A2A 1.0", func() http.Handler {
-		return a2a.Handler(a.bridged("a2a"), delegation.ChainOf)
+		return wholeBody(a2a.Handler(a.bridged("a2a"), delegation.ChainOf))
 	})
 	mount(cardRoute, "getAgentCard", "Get the A2A agent card", func() http.Handler {
-		return a2a.Card(a.bridged("a2a"), a.version, func(r *http.Request) string { return cmp.Or(publicURL(), server.URLOf(r)) })
+		// The SDK's own handler would let a page of any origin read the card.
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			info, err := delegate.Describe(r.Context(), a.bridged("a2a"))
+			if err != nil {
+				writeError(w, http.StatusServiceUnavailable, err.Error())
+				return
+			}
+			writeJSON(w, http.StatusOK, "application/json", a2a.Card(info, a.version, cmp.Or(publicURL(), server.URLOf(r))))
+		})
 	})
 }
 
@@ -98,6 +107,7 @@ func perDirs(dirs func() []string, build func([]string) http.Handler) http.Handl
 
 // Delegation is what bounds the callers of MCP and A2A.
 type Delegation struct {
-	Dirs    func() []string
-	ChainOf delegate.ChainOf
+	Dirs       func() []string
+	ChainOf    delegate.ChainOf
+	InTerminal func(runtime string) (bool, error)
 }

@@ -98,10 +98,14 @@ func (u *unrouted) Write(text []byte) (int, error) { return len(text), nil }
 // writeRefusal answers in the shape of the API that was called.
 func writeRefusal(w http.ResponseWriter, r *http.Request, status int, detail string) {
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
-		writeJSON(w, status, "application/json", sessions.Refusal{Error: wire.Brief(detail, wire.MaxError)})
+		writeError(w, status, detail)
 		return
 	}
 	writeProblem(w, status, detail)
+}
+
+func writeError(w http.ResponseWriter, status int, detail string) {
+	writeJSON(w, status, "application/json", sessions.Refusal{Error: wire.Brief(detail, wire.MaxError)})
 }
 
 func writeProblem(w http.ResponseWriter, status int, detail string) {

@@ -105,7 +105,7 @@ func (o *Config) assemble(open func(session.Observe) (*session.Manager, error), 
 		},
 		Models: o.models.Models, Directory: instance.Dir,
 		Tokens: tokens, Trail: access.NewTrail(sessions.Store()), Metrics: counters,
-		Mode: o.Mode, Delegation: api.Delegation{Dirs: func() []string { return o.Delegation.Dirs }, ChainOf: o.Delegation.chainOf},
+		Mode: o.Mode, Delegation: o.Delegation.forRoutes(func() []string { return o.Delegation.Dirs }),
 	}, nil
 }
 

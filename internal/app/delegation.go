@@ -6,7 +6,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/agentapi/agentapi/internal/api/delegate"
+	"github.com/agentapi/agentapi/internal/agent/catalog"
+	"github.com/agentapi/agentapi/internal/api"
+	"github.com/agentapi/agentapi/internal/delegate"
 	"github.com/agentapi/agentapi/internal/proc"
 	"github.com/agentapi/agentapi/internal/server"
 )
@@ -50,4 +52,18 @@ func (d Delegation) chainOf(r *http.Request) delegate.Chain {
 		return d.Chain(os.Getpid(), proc.HolderOf(inode))
 	}
 	return d.Chain(os.Getpid())
+}
+
+// Limits are those of an MCP server on stdio.
+func (d Delegation) Limits(untrusted bool) delegate.Limits {
+	return delegate.Limits{Dirs: d.Dirs, Untrusted: untrusted, InTerminal: inTerminal}
+}
+
+func (d Delegation) forRoutes(dirs func() []string) api.Delegation {
+	return api.Delegation{Dirs: dirs, ChainOf: d.chainOf, InTerminal: inTerminal}
+}
+
+func inTerminal(runtime string) (bool, error) {
+	a, err := catalog.Runtime(runtime)
+	return err == nil && a.Best().Transport == catalog.PTY, err
 }

@@ -57,7 +57,7 @@ func (o *Hub) Run(start func(context.Context, fleet.HubConfig) (api.Fleet, error
 		return slices.Compact(slices.Sorted(slices.Values(projects)))
 	}
 	handler := api.NewHub(api.HubDeps{
-		Fleet: hub, Version: o.Version, PublicURL: o.PublicURL, Delegation: api.Delegation{Dirs: dirs, ChainOf: o.Delegation.chainOf},
+		Fleet: hub, Version: o.Version, PublicURL: o.PublicURL, Delegation: o.Delegation.forRoutes(dirs),
 		Home: listener.Home(true), Chat: listener.Chat(web.Files()),
 	})
 	served := make(chan error, 1)

@@ -64,7 +64,7 @@ func (o *mcpFlags) run() (err error) {
 	defer restoreSignals()
 	app.OutliveReaders()
 
-	config := mcp.Config{Client: o.server.client(), Version: Version, Dirs: o.local.Delegation.Dirs, Untrusted: o.untrusted, Unattended: o.server.url == ""}
+	config := mcp.Config{Client: o.server.client(), Version: Version, Limits: o.local.Delegation.Limits(o.untrusted), Unattended: o.server.url == ""}
 	if config.Unattended {
 		var closeHost func() error
 		config.Client, closeHost, err = app.OpenLocal(o.local, func(w workspace.Worktree) {

@@ -13,10 +13,10 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
 	"github.com/agentapi/agentapi/client"
-	"github.com/agentapi/agentapi/internal/api/delegate"
+	"github.com/agentapi/agentapi/internal/delegate"
 )
 
-// The paths at which Handler and Card belong.
+// The paths at which Handler and the Card belong.
 const (
 	Path     = "/a2a"
 	CardPath = a2asrv.WellKnownAgentCardPath
@@ -40,19 +40,12 @@ func Handler(c *client.Client, chainOf delegate.ChainOf) http.Handler {
 	rpc := a2asrv.NewJSONRPCHandler(&a2asrv.InterceptedHandler{Handler: &handler{client: c}}, a2asrv.WithTransportKeepAlive(15*time.Second))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		chain := func() delegate.Chain { return chainOf(r) }
-		delegate.Serve(rpc, w, r.WithContext(context.WithValue(r.Context(), chainKey{}, chain)))
+		rpc.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), chainKey{}, chain)))
 	})
 }
 
 func chainOf(ctx context.Context) delegate.Chain {
 	return ctx.Value(chainKey{}).(func() delegate.Chain)()
-}
-
-func statusOf(err error) int {
-	if refusal, ok := errors.AsType[*client.Error](err); ok {
-		return refusal.Status
-	}
-	return 0
 }
 
 var kinds = map[int]error{
@@ -67,7 +60,7 @@ func translate(err error) error {
 	if errors.Is(err, delegate.ErrTooDeep) {
 		return sdk.NewError(sdk.ErrUnauthorized, err.Error())
 	}
-	return sdk.NewError(cmp.Or(kinds[statusOf(err)], sdk.ErrInternalError), err.Error())
+	return sdk.NewError(cmp.Or(kinds[client.StatusOf(err)], sdk.ErrInternalError), err.Error())
 }
 
 func (*handler) GetTaskPushConfig(context.Context, *sdk.GetTaskPushConfigRequest) (*sdk.PushConfig, error) {

@@ -20,7 +20,7 @@ func (h *handler) answer(ctx context.Context, message *sdk.Message) (task client
 	if message.ContextID != "" && message.ContextID != task.SessionID {
 		return task, "", sdk.NewError(sdk.ErrInvalidParams, "the task is not in that context")
 	}
-	pending := pendingID(task)
+	pending := task.RequestID()
 	requestID, repeated := h.answers.pin(task.Key+"\x00"+message.ID, pending)
 	switch {
 	case requestID == "":
@@ -32,7 +32,7 @@ func (h *handler) answer(ctx context.Context, message *sdk.Message) (task client
 	if err != nil {
 		return task, "", sdk.NewError(sdk.ErrInvalidParams, err.Error())
 	}
-	if err := h.client.Respond(ctx, task.SessionID, requestID, answer); err != nil && (!repeated || statusOf(err) != http.StatusConflict) {
+	if err := h.client.Respond(ctx, task.SessionID, requestID, answer); err != nil && (!repeated || client.StatusOf(err) != http.StatusConflict) {
 		return task, "", translate(err)
 	}
 	task, err = h.task(ctx, message.TaskID)

@@ -1,32 +1,16 @@
 package a2a
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"strings"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/agentapi/agentapi/client"
-	"github.com/agentapi/agentapi/internal/api/delegate"
+	"github.com/agentapi/agentapi/internal/delegate"
 )
 
-// Card serves the agent card. urlOf says where a request's sender reaches the server. The SDK's own
-// handler would let a page of any origin read the card.
-func Card(c *client.Client, version string, urlOf func(*http.Request) string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		server, err := delegate.Describe(r.Context(), c)
-		if err != nil {
-			delegate.Refuse(w, http.StatusServiceUnavailable, err.Error())
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(card(server, version, urlOf(r))) // it fails only when the client has left
-	})
-}
-
-func card(server delegate.Server, version, url string) *sdk.AgentCard {
+// Card is the agent card of a server that its callers reach at url.
+func Card(server delegate.Server, version, url string) *sdk.AgentCard {
 	modes := []string{"text/plain", "application/json"}
 	c := &sdk.AgentCard{
 		Name: "agentapi", Version: version,

@@ -12,7 +12,7 @@ import (
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/agentapi/agentapi/client"
-	"github.com/agentapi/agentapi/internal/api/delegate"
+	"github.com/agentapi/agentapi/internal/delegate"
 )
 
 func (h *handler) SendMessage(ctx context.Context, request *sdk.SendMessageRequest) (sdk.SendMessageResult, error) {

@@ -11,11 +11,6 @@ import (
 	"github.com/agentapi/agentapi/client"
 )
 
-// settled says that the next move is the caller's.
-func settled(task client.Task, past string) bool {
-	return task.Status == client.Ended || task.Request != nil && task.Request.ID != past
-}
-
 func (h *handler) SendStreamingMessage(ctx context.Context, request *sdk.SendMessageRequest) iter.Seq2[sdk.Event, error] {
 	return func(yield func(sdk.Event, error) bool) {
 		if task, past, err := h.accept(ctx, request); err != nil {
@@ -42,7 +37,7 @@ func (h *handler) SubscribeToTask(ctx context.Context, request *sdk.SubscribeToT
 // stream sends a task, and then its changes until it has settled. Only the wait decides how it
 // stands then: the session's events just show progress.
 func (h *handler) stream(ctx context.Context, task client.Task, past string, yield func(sdk.Event, error) bool) {
-	if !yield(render(task), nil) || settled(task, past) {
+	if !yield(render(task), nil) || task.Settled(past) {
 		return
 	}
 	ctx, stop := context.WithCancel(ctx)

@@ -18,7 +18,7 @@ func (h *handler) task(ctx context.Context, id sdk.TaskID) (client.Task, error) 
 		return client.Task{}, sdk.NewError(sdk.ErrInvalidParams, "the task's id is missing")
 	}
 	task, err := h.client.Task(ctx, string(id))
-	if statusOf(err) == http.StatusNotFound {
+	if client.StatusOf(err) == http.StatusNotFound {
 		return task, sdk.NewError(sdk.ErrTaskNotFound, err.Error())
 	} else if err != nil {
 		return task, translate(err)
@@ -42,23 +42,16 @@ func (h *handler) CancelTask(ctx context.Context, request *sdk.CancelTaskRequest
 	if err != nil {
 		return nil, err
 	}
-	if task, err = h.client.Cancel(ctx, task.Key); statusOf(err) == http.StatusConflict {
+	if task, err = h.client.Cancel(ctx, task.Key); client.StatusOf(err) == http.StatusConflict {
 		return nil, sdk.NewError(sdk.ErrTaskNotCancelable, err.Error())
 	}
 	if err == nil {
-		task, err = h.client.Poll(ctx, task.Key, stopTime, pendingID(task))
+		task, err = h.client.Poll(ctx, task.Key, stopTime, task.RequestID())
 	}
 	if err != nil {
 		return nil, translate(err)
 	}
 	return render(task), nil
-}
-
-func pendingID(task client.Task) string {
-	if task.Request == nil {
-		return ""
-	}
-	return task.Request.ID
 }
 
 // ListTasks filters one page of the server's list, so a page may be short and yet not the last.

@@ -10,19 +10,16 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentapi/agentapi/client"
-	"github.com/agentapi/agentapi/internal/api/delegate"
+	"github.com/agentapi/agentapi/internal/delegate"
 )
 
 // Config is where tasks go, and what callers may ask for.
 type Config struct {
 	Client  *client.Client
 	Version string
-	// Dirs are the absolute paths in and below which tasks may run. The first is the default.
-	Dirs []string
+	delegate.Limits
 	// Unattended says that no person can answer a request, so that each is denied.
 	Unattended bool
-	// Untrusted is passed on to each new session.
-	Untrusted bool
 }
 
 // A line is the connection that a call came on: an HTTP request, or stdin.
@@ -82,6 +79,6 @@ func Handler(config Config, chainOf delegate.ChainOf) http.Handler {
 		DisableLocalhostProtection: true,
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		delegate.Serve(handler, w, r.WithContext(withLine(r.Context(), func() delegate.Chain { return chainOf(r) })))
+		handler.ServeHTTP(w, r.WithContext(withLine(r.Context(), func() delegate.Chain { return chainOf(r) })))
 	})
 }

@@ -11,7 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentapi/agentapi/client"
-	"github.com/agentapi/agentapi/internal/api/delegate"
+	"github.com/agentapi/agentapi/internal/delegate"
 )
 
 type tools struct{ Config }
@@ -90,7 +90,7 @@ func (t *tools) listAgents(ctx context.Context, _ *sdk.CallToolRequest, _ struct
 		return nil, err
 	}
 	chain := lineOf(ctx).chain()
-	out := offer{[]offeredAgent{}, append([]string{}, t.Dirs...), modesWithin(server), chain.Depth, chain.Max}
+	out := offer{[]offeredAgent{}, append([]string{}, t.Dirs...), server.Modes(), chain.Depth, chain.Max}
 	if !server.Hosting {
 		out.Directories = []string{server.Directory}
 	}
@@ -129,7 +129,7 @@ func (t *tools) run(ctx context.Context, call *sdk.CallToolRequest, in terms, or
 	if t.Unattended {
 		order.OnRequest = "deny"
 	}
-	task, err := t.admit(ctx, order)
+	task, err := t.Start(ctx, t.Client, lineOf(ctx).chain(), order)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (t *tools) wait(ctx context.Context, call *sdk.CallToolRequest, in waitInpu
 		return nil, err
 	}
 	// The caller cannot answer a pending request, so to return for it at once would only make them spin.
-	return t.await(ctx, call, task, until, requestID(task))
+	return t.await(ctx, call, task, until, task.RequestID())
 }
 
 func (t *tools) task(ctx context.Context, in taskInput) (client.Task, error) {
@@ -182,13 +182,11 @@ func (t *tools) cancel(ctx context.Context, call *sdk.CallToolRequest, in taskIn
 		return nil, err
 	}
 	// One that has ended is reported as it is.
-	if _, err := t.Client.Cancel(ctx, task.Key); err != nil {
-		if refusal, ok := errors.AsType[*client.Error](err); !ok || refusal.Status != http.StatusConflict {
-			return nil, fmt.Errorf("cannot cancel the task: %w", err)
-		}
+	if _, err := t.Client.Cancel(ctx, task.Key); err != nil && client.StatusOf(err) != http.StatusConflict {
+		return nil, fmt.Errorf("cannot cancel the task: %w", err)
 	}
 	until, _ := patience{}.deadline() // the default is in range
-	out, err := t.await(ctx, call, task, until, requestID(task))
+	out, err := t.await(ctx, call, task, until, task.RequestID())
 	out.asked = true
 	return out, err
 }

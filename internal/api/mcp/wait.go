@@ -42,17 +42,10 @@ type report struct {
 	asked bool
 }
 
-func requestID(task client.Task) string {
-	if task.Request == nil {
-		return ""
-	}
-	return task.Request.ID
-}
-
 // await reports on a task once it has ended or has a request other than past, or else at a deadline.
 func (t *tools) await(ctx context.Context, call *sdk.CallToolRequest, task client.Task, until time.Time, past string) (report, error) {
 	var earliest time.Time
-	for step := 1; task.Status != client.Ended && (task.Request == nil || task.Request.ID == past) && time.Now().Before(until); step++ {
+	for step := 1; !task.Settled(past) && time.Now().Before(until); step++ {
 		time.Sleep(time.Until(earliest))
 		earliest = time.Now().Add(pollGap)
 		if token := call.Params.GetProgressToken(); token != nil {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -177,15 +176,9 @@ func (r routes) sessionOf(request *http.Request, op operation) (*session.Session
 
 // decode takes an absent body for an empty object.
 func (r routes) decode(w http.ResponseWriter, request *http.Request, limit int64, schema *huma.Schema, into any) error {
-	tooLarge := huma.NewError(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d MiB", limit>>20))
-	if request.ContentLength > limit {
-		return tooLarge
-	}
-	data, err := io.ReadAll(http.MaxBytesReader(w, request.Body, limit))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge
-	} else if err != nil {
-		return invalid("the body cannot be read: %v", err)
+	data, err := wire.ReadBody(w, request, limit)
+	if err != nil {
+		return err
 	}
 	if len(data) == 0 {
 		data = []byte("{}")

@@ -23,7 +23,7 @@ func Operation(tag, route, id, summary string) huma.Operation {
 	return huma.Operation{
 		Method: method, Path: path, OperationID: id, Summary: summary, Tags: []string{tag},
 		// The server's own read timeout applies.
-		BodyReadTimeout: -1, MaxBodyBytes: 1 << 20,
+		BodyReadTimeout: -1, MaxBodyBytes: MaxBody,
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package delegate is what the MCP and A2A servers share: where a delegated task goes, and how deep
-// delegation may run. Like them it knows a server only through the public client.
+// Package delegate has the rules of the MCP and A2A servers: where a delegated task goes, what it may
+// do, and how deep delegation may run. Like them it knows a server only through the public client.
 package delegate
 
 import (
