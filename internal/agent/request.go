@@ -95,6 +95,16 @@ func (r Request) Option(id string) (Option, bool) {
 	return r.Options[i], true
 }
 
+// FirstOption finds the first option of the first of these kinds that the request has.
+func (r Request) FirstOption(kinds ...OptionKind) (Option, bool) {
+	for _, kind := range kinds {
+		if i := slices.IndexFunc(r.Options, func(o Option) bool { return o.Kind == kind }); i >= 0 {
+			return r.Options[i], true
+		}
+	}
+	return Option{}, false
+}
+
 // Widens says whether an option may allow more than this one request. Drivers list the narrowest
 // approval first or mark those before it, and what an unknown option of a terminal's dialog does is anyone's guess.
 func (r Request) Widens(option Option) bool {

@@ -29,15 +29,12 @@ func (s *Session) unattended(r *openRequest) {
 		t.planned = true
 		return
 	}
-	i := slices.IndexFunc(r.value.Options, func(o agent.Option) bool { return o.Kind == agent.OptionDeny })
-	if i < 0 {
-		i = slices.IndexFunc(r.value.Options, func(o agent.Option) bool { return o.Kind == agent.OptionCancel })
-	}
-	if i < 0 {
+	option, ok := r.value.FirstOption(agent.OptionDeny, agent.OptionCancel)
+	if !ok {
 		s.halt(unanswered)
 		return
 	}
-	answer := agent.Answer{OptionID: r.value.Options[i].ID}
+	answer := agent.Answer{OptionID: option.ID}
 	if r.value.Feedback {
 		answer.Text = denial
 	}

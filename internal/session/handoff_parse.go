@@ -92,11 +92,11 @@ func parseDecision(r agent.Request, text string) (agent.Answer, error) {
 }
 
 func refusalWithFeedback(r agent.Request) (agent.Option, bool) {
-	i := slices.IndexFunc(r.Options, func(o agent.Option) bool { return o.Kind == agent.OptionDeny })
-	if i < 0 || !r.Feedback {
+	option, ok := r.FirstOption(agent.OptionDeny)
+	if !ok || !r.Feedback {
 		return agent.Option{}, false
 	}
-	return r.Options[i], true
+	return option, true
 }
 
 func hasSecret(r agent.Request) bool {

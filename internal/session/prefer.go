@@ -2,6 +2,8 @@ package session
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"reflect"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -43,10 +45,27 @@ func (s *Session) Prefer(ctx context.Context, change func(*Preferences)) (live b
 	})
 }
 
+// AllowDirs replaces the directories that the agent may write besides its own, from the next task on.
+func (s *Session) AllowDirs(ctx context.Context, dirs []string) error {
+	for _, dir := range dirs {
+		if info, err := os.Stat(dir); !filepath.IsAbs(dir) || err != nil || !info.IsDir() {
+			return refuse(ErrInvalid, "%.300q is not the absolute path of a directory", dir)
+		}
+	}
+	_, err := s.Prefer(ctx, func(p *Preferences) { p.ExtraDirs = dirs })
+	return err
+}
+
 func (s *Session) preferencesWith(change func(*Preferences)) Preferences {
 	p := s.preferences()
 	if change(&p); p.Model != s.state.Chosen.Model {
 		p.DefaultModel = p.Model == ""
+	}
+	// An empty list in place of none would count as a change, and restart the agent.
+	for _, list := range []*[]string{&p.DeniedTools, &p.ExtraDirs} {
+		if len(*list) == 0 {
+			*list = nil
+		}
 	}
 	return p
 }

@@ -122,7 +122,7 @@ func (s *Session) Await(ctx context.Context, key string, patience time.Duration,
 		changed := s.Summary().Replaced()
 		report, err := s.report(key, past)
 		if err != nil || last || report.Task.Outcome != "" || report.Request != nil && report.Request.ID != past {
-			return report, err
+			return report.shownTo(ctx), err
 		}
 		if !report.Queued { // a long queue must not wake at each step of the task before it
 			changed = s.log.Reshaped(head)
@@ -130,7 +130,7 @@ func (s *Session) Await(ctx context.Context, key string, patience time.Duration,
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return report, ctx.Err()
+			return Report{}, ctx.Err()
 		case <-timeUp.C:
 			last = true
 		case <-s.log.Closed():

@@ -78,6 +78,14 @@ func (s *Session) Secrets(ctx context.Context) workspace.Secrets {
 	return secrets
 }
 
+// shownTo tells a caller who may only send no more than how the task stands.
+func (r Report) shownTo(ctx context.Context) Report {
+	if !access.From(ctx).Has(access.Read) {
+		r.Task, r.Record, r.Request = Task{Outcome: r.Task.Outcome}, nil, nil
+	}
+	return r
+}
+
 // Visible is Summaries without the sessions that the caller may not use.
 func (m *Manager) Visible(ctx context.Context) ([]*Summary, <-chan struct{}) {
 	summaries, changed := m.Summaries()

@@ -1,9 +1,12 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -137,8 +140,7 @@ func (s *Session) summarise() {
 	s.manager.changed()
 }
 
-// Describe changes the session's details.
-func (s *Session) Describe(ctx context.Context, change func(*Details)) error {
+func (s *Session) describe(ctx context.Context, change func(*Details)) error {
 	return s.change(ctx, func() error {
 		change(&s.state.Details)
 		s.stateDirty = true
@@ -146,9 +148,17 @@ func (s *Session) Describe(ctx context.Context, change func(*Details)) error {
 	})
 }
 
+// Rename gives the session a name, which wins over the agent's title.
+func (s *Session) Rename(ctx context.Context, name string) error {
+	if name = strings.TrimSpace(name); name == "" {
+		return refuse(ErrInvalid, "the title is blank")
+	}
+	return s.describe(ctx, func(d *Details) { d.Name = name })
+}
+
 // Tag sets the tag, and notes it in the agent's own record too where that has a place for one.
 func (s *Session) Tag(ctx context.Context, tag string) error {
-	err := s.Describe(ctx, func(d *Details) { d.Tag = tag })
+	err := s.describe(ctx, func(d *Details) { d.Tag = tag })
 	if id := s.Summary().Status.AgentSessionID; err == nil && id != "" && s.config.Archive != nil {
 		_ = s.config.Archive.Tag(ctx, s.config.Dir, id, tag) // ours is the tag that counts
 	}
@@ -157,3 +167,19 @@ func (s *Session) Tag(ctx context.Context, tag string) error {
 
 // Archive is where the agent keeps its conversations, or nil if we cannot read that.
 func (s *Session) Archive() agent.Archive { return s.config.Archive }
+
+// ProjectPath is the directory that the user chose, of which Dir may be a worktree.
+func (s *Summary) ProjectPath() string { return cmp.Or(s.Project, s.Dir) }
+
+// ProjectTools are those that the agent last listed in any session of this project. The time is zero if it never has.
+func (s *Session) ProjectTools() ([]string, time.Time) {
+	latest := s.Summary()
+	all, _ := s.manager.Summaries()
+	for _, other := range all {
+		same := other.Agent == latest.Agent && filepath.Clean(other.ProjectPath()) == filepath.Clean(latest.ProjectPath())
+		if same && other.ToolsAt.After(latest.ToolsAt) {
+			latest = other
+		}
+	}
+	return latest.Tools, latest.ToolsAt
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -83,16 +82,13 @@ func fileRoute[Out any](r routes, op huma.Operation, handler func(context.Contex
 	})
 }
 
+// fileProblem blames the caller for what on any other route would be the server's fault.
 func fileProblem(err error) error {
 	switch {
-	case errors.Is(err, workspace.ErrBadPath):
-		return huma.Error400BadRequest(err.Error())
-	case errors.Is(err, workspace.ErrOutside), errors.Is(err, workspace.ErrSecret), errors.Is(err, fs.ErrPermission):
+	case errors.Is(err, fs.ErrPermission):
 		return huma.Error403Forbidden(err.Error())
 	case errors.Is(err, fs.ErrNotExist):
 		return huma.Error404NotFound(err.Error())
-	case errors.Is(err, workspace.ErrNotImage):
-		return huma.NewError(http.StatusUnsupportedMediaType, err.Error())
 	}
 	return err
 }

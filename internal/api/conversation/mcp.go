@@ -3,7 +3,6 @@ package conversation
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -111,18 +110,6 @@ func hasMCP(s *session.Session) bool {
 	return err == nil
 }
 
-func mcpProblem(err error) error {
-	switch {
-	case errors.Is(err, mcpconfig.ErrInvalid):
-		return huma.Error400BadRequest(err.Error())
-	case errors.Is(err, mcpconfig.ErrNotFound):
-		return huma.Error404NotFound(err.Error())
-	case errors.Is(err, mcpconfig.ErrExists), errors.Is(err, mcpconfig.ErrUnusable):
-		return huma.Error409Conflict(err.Error())
-	}
-	return err
-}
-
 // mcpRoute registers a handler that needs an agent whose servers we can manage.
 func mcpRoute[In, Out any](r routes, op huma.Operation, handler func(context.Context, *session.Session, *mcpconfig.Place, *In) (Out, error)) {
 	reply(r, op, func(ctx context.Context, s *session.Session, in *In) (out Out, err error) {
@@ -130,7 +117,7 @@ func mcpRoute[In, Out any](r routes, op huma.Operation, handler func(context.Con
 		if err == nil {
 			out, err = handler(ctx, s, place, in)
 		}
-		return out, mcpProblem(err)
+		return out, err
 	})
 }
 

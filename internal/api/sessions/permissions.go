@@ -48,7 +48,7 @@ func renderPermission(sessionID string, r agent.Request) Permission {
 	for _, q := range r.Questions {
 		parts = append(parts, q.Question)
 	}
-	if _, ok := optionOf(r, agent.OptionAllow); !ok {
+	if _, ok := r.FirstOption(agent.OptionAllow); !ok {
 		parts = append(parts, "Answer with "+answerAt(sessionID, r)+", or reject it.")
 	}
 	parts = slices.Compact(slices.DeleteFunc(parts, func(part string) bool { return part == "" }))
@@ -67,16 +67,6 @@ func (r routes) pendingPermissions(sessionID string) (open []Permission, _ error
 		}
 	}
 	return open, err
-}
-
-// optionOf finds the first option of the first kind that the request has.
-func optionOf(r agent.Request, kinds ...agent.OptionKind) (id string, found bool) {
-	for _, kind := range kinds {
-		if i := slices.IndexFunc(r.Options, func(o agent.Option) bool { return o.Kind == kind }); i >= 0 {
-			return r.Options[i].ID, true
-		}
-	}
-	return "", false
 }
 
 var errNoPermission = huma.Error404NotFound("Permission request not found, or already answered")
@@ -111,11 +101,11 @@ func approve(c call) error {
 	if err != nil {
 		return err
 	}
-	option, ok := optionOf(request, agent.OptionAllow)
+	option, ok := request.FirstOption(agent.OptionAllow)
 	if !ok {
 		return invalid("this %s takes more than a yes: answer it with %s, or reject it", request.Kind, answerAt(c.session.ID(), request))
 	}
-	return c.respond(request, agent.Answer{OptionID: option})
+	return c.respond(request, agent.Answer{OptionID: option.ID})
 }
 
 func reject(c call, reason string) error {
@@ -123,7 +113,7 @@ func reject(c call, reason string) error {
 	if err != nil {
 		return err
 	}
-	option, ok := optionOf(request, agent.OptionDeny, agent.OptionCancel)
+	option, ok := request.FirstOption(agent.OptionDeny, agent.OptionCancel)
 	switch {
 	case !ok:
 		if err := c.session.Interrupt(c.Context()); err != nil {
@@ -135,5 +125,5 @@ func reject(c call, reason string) error {
 	case request.Kind == agent.RequestApproval: // feedback on a plan asks for another one
 		reason = cmp.Or(reason, "Rejected by user")
 	}
-	return c.respond(request, agent.Answer{OptionID: option, Text: reason})
+	return c.respond(request, agent.Answer{OptionID: option.ID, Text: reason})
 }

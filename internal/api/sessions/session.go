@@ -102,8 +102,6 @@ func waitingFor(s *session.Summary) string {
 	return ""
 }
 
-func projectOf(s *session.Summary) string { return cmp.Or(s.Project, s.Dir) }
-
 // Timestamp is a time as /v1 writes it.
 func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
@@ -111,7 +109,7 @@ func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.
 func (r routes) renderSession(s *session.Summary) (AgentSession, error) {
 	p := s.Preferences
 	out := AgentSession{
-		ID: s.ID, Runtime: s.Agent, ProjectPath: projectOf(s), Status: statusOf(s), CreatedAt: Timestamp(s.CreatedAt),
+		ID: s.ID, Runtime: s.Agent, ProjectPath: s.ProjectPath(), Status: statusOf(s), CreatedAt: Timestamp(s.CreatedAt),
 		ProviderSessionID: s.Status.AgentSessionID, Title: cmp.Or(s.Name, s.Status.Title), Tag: s.Tag,
 		ForkedFrom: s.ForkedFrom, ForkedFromMessageID: s.ForkedAt, Model: p.Model, PermissionMode: modeName(p.Mode),
 		Depth: s.Depth, Queued: s.Queued, WaitingFor: waitingFor(s),

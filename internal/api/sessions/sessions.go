@@ -61,11 +61,7 @@ func (r routes) sessions() {
 		func(c call, _ none) (AgentSession, error) { return r.after(c, c.session, nil) })
 	serve(r, r.op("PATCH S", "renameSession", "Give a session a title"),
 		func(c call, in titleBody) (AgentSession, error) {
-			title := strings.TrimSpace(in.Title)
-			if title == "" {
-				return AgentSession{}, invalid("the title is blank")
-			}
-			return r.after(c, c.session, c.session.Describe(c.Context(), func(d *session.Details) { d.Name = title }))
+			return r.after(c, c.session, c.session.Rename(c.Context(), in.Title))
 		})
 	serve(r, r.op("POST S/tag", "tagSession", "Set or remove a session's tag"),
 		func(c call, in tagBody) (AgentSession, error) {

@@ -2,9 +2,6 @@ package sessions
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/agentapi/agentapi/internal/agent"
@@ -106,7 +103,7 @@ func (c call) setEffort(effort string) (EffortSet, error) {
 }
 
 func (r routes) claudeSettings() {
-	serve(r, r.op("GET S/claude-tools", "getClaudeTools", "List the tools that Claude Code last had in the project").only(claude), r.claudeTools)
+	serve(r, r.op("GET S/claude-tools", "getClaudeTools", "List the tools that Claude Code last had in the project").only(claude), claudeTools)
 	serve(r, r.op("POST S/claude-tool-permissions", "denyClaudeTools", "Keep tools from Claude Code").only(claude),
 		func(c call, in DeniedTools) (ClaudeToolsDenied, error) {
 			for i, tool := range in.Deny {
@@ -114,33 +111,19 @@ func (r routes) claudeSettings() {
 					return ClaudeToolsDenied{}, invalid("deny has a blank entry")
 				}
 			}
-			_, err := c.prefer(func(p *session.Preferences) { p.DeniedTools = orNil(in.Deny) })
+			_, err := c.prefer(func(p *session.Preferences) { p.DeniedTools = in.Deny })
 			return ClaudeToolsDenied{in, pending}, err
 		})
 	serve(r, r.op("POST S/claude-effort-level", "setClaudeEffort", "Set Claude Code's effort").only(claude),
 		func(c call, in claudeEffortBody) (EffortSet, error) { return c.setEffort(in.Effort) })
 }
 
-// orNil keeps an empty list from counting as a change, which would restart the agent.
-func orNil(list []string) []string {
-	if len(list) == 0 {
-		return nil
-	}
-	return list
-}
-
-func (r routes) claudeTools(c call, _ none) (ClaudeTools, error) {
-	latest := c.session.Summary()
-	summaries, _ := r.Sessions.Summaries()
-	for _, s := range summaries {
-		if s.Agent == claude && filepath.Clean(projectOf(s)) == filepath.Clean(projectOf(latest)) && s.ToolsAt.After(latest.ToolsAt) {
-			latest = s
-		}
-	}
-	if latest.ToolsAt.IsZero() {
+func claudeTools(c call, _ none) (ClaudeTools, error) {
+	tools, at := c.session.ProjectTools()
+	if at.IsZero() {
 		return ClaudeTools{}, nil
 	}
-	return ClaudeTools{append([]string{}, latest.Tools...), new(Timestamp(latest.ToolsAt))}, nil
+	return ClaudeTools{append([]string{}, tools...), new(Timestamp(at))}, nil
 }
 
 // SandboxChoice is what Codex may write.
@@ -202,15 +185,6 @@ func (r routes) codexSettings() {
 		})
 	serve(r, r.op("POST S/codex-additional-directories", "setCodexDirectories", "Let Codex write in more directories").only(codex),
 		func(c call, in DirectoryList) (CodexDirectoriesSet, error) {
-			if i := slices.IndexFunc(in.Directories, notDirectory); i >= 0 {
-				return CodexDirectoriesSet{}, invalid("%.300q is not the absolute path of a directory", in.Directories[i])
-			}
-			_, err := c.prefer(func(p *session.Preferences) { p.ExtraDirs = orNil(in.Directories) })
-			return CodexDirectoriesSet{in, pending}, err
+			return CodexDirectoriesSet{in, pending}, c.session.AllowDirs(c.Context(), in.Directories)
 		})
-}
-
-func notDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return !filepath.IsAbs(path) || err != nil || !info.IsDir()
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/session"
@@ -98,10 +97,6 @@ func (r routes) wholeTask(c call, s *session.Session, key string, patience time.
 	report, err := s.Await(c.Context(), key, patience, c.URL.Query().Get("past"))
 	if err != nil {
 		return AgentTask{}, err
-	}
-	if !access.From(c.Context()).Has(access.Read) { // a sender learns only how it stands
-		report.Task = session.Task{Outcome: report.Task.Outcome}
-		report.Record, report.Request = nil, nil
 	}
 	out, err := r.renderTask(report)
 	if err != nil {

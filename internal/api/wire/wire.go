@@ -3,18 +3,10 @@
 package wire
 
 import (
-	"context"
-	"errors"
-	"net/http"
 	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
-
-	"github.com/agentapi/agentapi/internal/access"
-	"github.com/agentapi/agentapi/internal/session"
-	"github.com/agentapi/agentapi/internal/shell"
-	"github.com/agentapi/agentapi/internal/store"
 )
 
 // Operation describes a route given as "METHOD /path".
@@ -60,37 +52,4 @@ func StreamResponses(api huma.API, frames ...Frame) map[string]*huma.Response {
 		})
 	}
 	return Success("text/event-stream", schema)
-}
-
-var statuses = []struct {
-	kind   error
-	status int
-}{
-	{session.ErrInvalid, http.StatusBadRequest},
-	{store.ErrBadName, http.StatusBadRequest},
-	{access.ErrBadToken, http.StatusBadRequest},
-	{access.ErrDenied, http.StatusForbidden},
-	{access.ErrNoToken, http.StatusNotFound},
-	{session.ErrNotFound, http.StatusNotFound},
-	{session.ErrConflict, http.StatusConflict},
-	{store.ErrNewEpoch, http.StatusConflict},
-	{shell.ErrNotRunning, http.StatusConflict},
-	{session.ErrKeyReused, http.StatusUnprocessableEntity},
-	{session.ErrQueueFull, http.StatusTooManyRequests},
-	{session.ErrStorage, http.StatusInsufficientStorage},
-	{session.ErrClosed, http.StatusServiceUnavailable},
-	{context.Canceled, http.StatusServiceUnavailable},
-}
-
-// StatusOf is the HTTP status that reports an error.
-func StatusOf(err error) int {
-	if ready, ok := errors.AsType[huma.StatusError](err); ok {
-		return ready.GetStatus()
-	}
-	for _, s := range statuses {
-		if errors.Is(err, s.kind) {
-			return s.status
-		}
-	}
-	return http.StatusInternalServerError
 }
