@@ -1,21 +1,12 @@
 package conversation
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"iter"
-	"reflect"
-	"slices"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/agentapi/agentapi/internal/agent"
-	"github.com/agentapi/agentapi/internal/api/wire"
 	"github.com/agentapi/agentapi/internal/cost"
 	"github.com/agentapi/agentapi/internal/session"
-	"github.com/agentapi/agentapi/internal/store"
 )
 
 // EarlierSession is a conversation that the agent has stored.
@@ -59,192 +50,10 @@ type resumeInput struct {
 	Body *Resumption
 }
 
-// Bill is what some model calls cost.
-type Bill struct {
-	Cost           cost.Cost         `json:"cost"`
-	Calls          []cost.PricedCall `json:"calls" doc:"Oldest first."`
-	AgentSessionID string            `json:"agent_session_id,omitempty"`
-}
-
-func (r routes) bill(s *session.Session, calls []agent.Call) Bill {
-	return Bill{r.Prices.Total(calls), r.Prices.Itemize(calls), s.Summary().Status.AgentSessionID}
-}
-
-type costInput struct {
-	Calls bool `query:"calls" default:"true" doc:"With false the list of calls is empty, which is quick however long the conversation is."`
-}
-
-func (r routes) cost() {
-	op := r.operation("GET /cost", "getCost", "Get the conversation's model calls and what they cost")
-	op.Responses = wire.Success("application/json", r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Bill](), true, ""))
-	serve(r, op, func(ctx context.Context, s *session.Session, in *costInput) (*huma.StreamResponse, error) {
-		total, calls, err := s.Bill(ctx)
-		head := struct {
-			Cost           cost.Cost `json:"cost"`
-			AgentSessionID string    `json:"agent_session_id,omitempty"`
-		}{total, s.Summary().Status.AgentSessionID}
-		return wire.Lists(head, wire.Field("calls", func(yield func(cost.PricedCall, error) bool) {
-			if in.Calls {
-				calls(func(call agent.Call, err error) bool { return yield(r.Prices.Priced(call), err) })
-			}
-		})), err
-	})
-}
-
-func (r routes) taskCost(ctx context.Context, s *session.Session, in *taskInput) (Bill, error) {
-	progress, err := s.Find(in.Key)
-	var calls []agent.Call
-	if progress.Record != nil {
-		calls, err = s.TaskCalls(ctx, progress.Record.Num)
-	}
-	return r.bill(s, calls), err
-}
-
-// Subagents are those of the conversation.
-type Subagents struct {
-	Subagents []agent.Subagent `json:"subagents" doc:"In the order of their start."`
-}
-
-// SubagentSteps is what a subagent was asked, and what it has done so far.
-type SubagentSteps struct {
-	Subagent agent.Subagent `json:"subagent"`
-	Prompt   string         `json:"prompt"`
-	Messages []*RichMessage `json:"messages"`
-}
-
-// A step is an item of a subagent's, in the form that the session gives its own.
-type step struct {
-	record store.Record
-	item   session.Item
-}
-
-func stepsOf(ctx context.Context, s *session.Session, sub agent.Subagent) (prompt string, steps []*step, _ error) {
-	moments, err := s.SubagentSteps(ctx, sub.ID)
-	unanswered := session.ToolFailed
-	if sub.Status == "running" {
-		unanswered = session.ToolRunning
-	}
-	calls := map[string]*step{}
-	for i, m := range moments {
-		next := &step{store.Record{Num: int64(i + 1), Key: fmt.Sprint(sub.ID, "/", i)}, session.Item{Time: m.Time.UTC()}}
-		switch e := m.Event.(type) {
-		case agent.Prompted:
-			if prompt == "" && steps == nil {
-				prompt = e.Text
-				continue
-			}
-			next.record.Text, next.item.Kind, next.item.FromUser = e.Text, agent.ItemText, true
-		case agent.Item:
-			next.fill(e)
-			if e.Kind == agent.ItemToolCall {
-				next.item.Status = unanswered
-				if earlier := calls[e.ToolUseID]; earlier != nil {
-					earlier.item = next.item
-					continue
-				}
-				calls[e.ToolUseID] = next
-			} else if call := calls[e.ToolUseID]; call != nil {
-				call.item.Status = next.item.Status
-			}
-		default:
-			continue
-		}
-		steps = append(steps, next)
-	}
-	return prompt, steps, err
-}
-
-func (s *step) fill(e agent.Item) {
-	s.record.Text = e.Text
-	s.item = session.Item{
-		Kind: e.Kind, Time: s.item.Time, Truncated: e.Truncated, ToolUseID: e.ToolUseID, ToolName: e.ToolName, ToolInput: e.ToolInput,
-		Model: e.Model, StopReason: e.StopReason, Tokens: e.Tokens,
-	}
-	if e.Kind != agent.ItemToolResult {
-		s.record.Key = cmp.Or(e.Step, s.record.Key)
-	} else if s.item.Status = session.ToolCompleted; e.IsError {
-		s.item.Status = session.ToolFailed
-	}
-	for _, image := range e.Images {
-		s.item.Images = append(s.item.Images, session.Image{MediaType: image.MediaType})
-	}
-}
-
-type subagentInput struct {
-	ID string `path:"id"`
-}
-
-func getSubagent(ctx context.Context, s *session.Session, in *subagentInput) (SubagentSteps, error) {
-	subagents, err := s.Subagents(ctx)
-	i := slices.IndexFunc(subagents, func(sub agent.Subagent) bool { return sub.ID == in.ID })
-	if i < 0 {
-		return SubagentSteps{}, cmp.Or[error](err, huma.Error404NotFound(fmt.Sprintf("the conversation has no subagent %.100q", in.ID)))
-	}
-	prompt, steps, err := stepsOf(ctx, s, subagents[i])
-	out := SubagentSteps{subagents[i], prompt, []*RichMessage{}}
-	messages := map[string]*RichMessage{}
-	for _, step := range steps {
-		if step.item.Kind == agent.ItemSystem {
-			continue
-		}
-		key := step.record.Key
-		if messages[key] == nil {
-			messages[key] = &RichMessage{MessageID: key, Role: roleOf(step.item), Content: []Block{}}
-			out.Messages = append(out.Messages, messages[key])
-		}
-		messages[key].addItem(step.record, step.item)
-	}
-	return out, err
-}
-
-// withSubagents follows the conversation's own events with those of each subagent.
-func withSubagents(ctx context.Context, s *session.Session, in *timelineInput, own iter.Seq2[*TimelineEvent, error]) iter.Seq2[*TimelineEvent, error] {
-	return func(yield func(*TimelineEvent, error) bool) {
-		for event, err := range own {
-			if !yield(event, err) {
-				return
-			}
-		}
-		var id int64
-		last, lastErr := s.Log().Last(store.KindTimeline, 1)
-		if len(last) > 0 {
-			id = last[0].Num
-		}
-		subagents, err := s.Subagents(ctx)
-		for err = cmp.Or(err, lastErr); len(subagents) > 0 && err == nil; subagents = subagents[1:] {
-			var steps []*step
-			_, steps, err = stepsOf(ctx, s, subagents[0])
-			for _, step := range steps {
-				if step.item.Kind == agent.ItemUsage {
-					continue
-				}
-				id++
-				step.item.AgentSessionID = s.Summary().Status.AgentSessionID
-				event := renderStep(id, step.record, step.item)
-				event.SubagentID, event.ParentToolUseID = subagents[0].ID, subagents[0].ParentToolUseID
-				if id > in.SinceID && cmp.Or(in.Kind, event.Kind) == event.Kind && !yield(event, nil) {
-					return
-				}
-			}
-		}
-		if err != nil {
-			yield(nil, err)
-		}
-	}
-}
-
 func (r routes) history() {
 	reply(r, r.operation("GET /sessions", "listEarlierSessions", "List the agent's conversations in this directory, with their costs"), r.listSessions)
 	command(r, r.operation("POST /sessions/{id}/resume", "resumeEarlierSession", "Replace the conversation with an earlier one, or a copy of it"),
 		func(ctx context.Context, s *session.Session, in *resumeInput) error {
 			return s.Resume(ctx, in.ID, in.Body != nil && in.Body.Fork)
 		})
-	r.cost()
-	reply(r, r.operation("GET /tasks/{key}/cost", "getTaskCost", "Get the model calls from a task's start until the next task's"), r.taskCost)
-	reply(r, r.operation("GET /subagents", "listSubagents", "List the conversation's subagents"),
-		func(ctx context.Context, s *session.Session, _ *struct{}) (Subagents, error) {
-			subagents, err := s.Subagents(ctx)
-			return Subagents{append([]agent.Subagent{}, subagents...)}, err
-		})
-	reply(r, r.operation("GET /subagents/{id}", "getSubagent", "Get a subagent's task and steps"), getSubagent)
 }

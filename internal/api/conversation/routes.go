@@ -61,6 +61,8 @@ func RegisterRest(api huma.API, deps Deps) {
 	routes{deps, api, "Files"}.files()
 	routes{deps, api, "Checkpoints"}.checkpoints()
 	routes{deps, api, "History"}.history()
+	routes{deps, api, "History"}.cost()
+	routes{deps, api, "History"}.subagents()
 	routes{deps, api, "Terminal"}.terminal()
 }
 
