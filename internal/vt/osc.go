@@ -2,7 +2,6 @@ package vt
 
 import (
 	"encoding/base64"
-	"strconv"
 	"strings"
 	"unicode"
 )
@@ -19,24 +18,6 @@ type Status struct {
 	Message string
 }
 
-// Progress is an OSC 9;4 report.
-type Progress struct {
-	State   ProgressState
-	Percent int
-}
-
-// ProgressState is the kind of a progress bar.
-type ProgressState int
-
-// The states, with their numbers on the wire.
-const (
-	ProgressNone ProgressState = iota
-	ProgressPercent
-	ProgressError
-	ProgressBusy
-	ProgressPaused
-)
-
 // runCommand runs the OSC string that was just read. A reply ends as its query did.
 func (e *Emulator) runCommand(terminator string) {
 	if e.parser.ignored {
@@ -46,8 +27,6 @@ func (e *Emulator) runCommand(terminator string) {
 	switch {
 	case code == "0" || code == "2":
 		e.setTitle(printable(body))
-	case code == "9":
-		e.reportProgress(body)
 	case code == "10" && body == "?":
 		e.reply("\x1b]10;rgb:ffff/ffff/ffff%s", terminator)
 	case code == "11" && body == "?":
@@ -75,17 +54,6 @@ func (e *Emulator) setTitle(title string) {
 	}
 	if e.title = title; e.config.OnTitle != nil {
 		e.config.OnTitle(title)
-	}
-}
-
-// reportProgress reads 4;STATE;PERCENT. Any other OSC 9 is a desktop notification.
-func (e *Emulator) reportProgress(body string) {
-	args, ok := strings.CutPrefix(body, "4;")
-	first, second, _ := strings.Cut(args, ";")
-	state, err := strconv.ParseUint(first, 10, 8)
-	percent, _ := strconv.Atoi(second) // optional
-	if ok && err == nil && ProgressState(state) <= ProgressPaused && e.config.OnProgress != nil {
-		e.config.OnProgress(Progress{ProgressState(state), clamp(percent, 0, 100)})
 	}
 }
 

@@ -148,7 +148,6 @@ func listen(config Config) (*Emulator, *[]string) {
 	var log []string
 	config.Reply = func(reply []byte) { log = append(log, strings.ReplaceAll(string(reply), "\x1b", "^")) }
 	config.OnStatus = func(s Status) { log = append(log, fmt.Sprintf("%q at %q", s, e.Text())) }
-	config.OnProgress = func(p Progress) { log = append(log, fmt.Sprint(p)) }
 	config.OnTitle = func(title string) { log = append(log, "title "+title) }
 	config.OnFrame = func() { log = append(log, "frame "+e.Text()) }
 	e = New(config)
@@ -172,8 +171,7 @@ func TestCallbacks(t *testing.T) {
 		"^]0;✳ a;b\a^]2;✳ a;b\a^]1;c\a^]0;\xff\r^\\":  {"title ✳ a;b", "title \ufffd"},
 		"^]0;" + strings.Repeat("x", 9000) + "\a^[5n": {"^[0n"},
 
-		"^]9;4;3\a^]9;4;1;250\a^]9;4;0;\a^]9;4;7\a^]9;4 files\a^]9;3\a": {"{3 0}", "{1 100}", "{0 0}"},
-		"^[?2026ha^[?2026l^[?2026l^[?2026hb^[?2026l^[?2026hc":           {"frame a", "frame ab"},
+		"^[?2026ha^[?2026l^[?2026l^[?2026hb^[?2026l^[?2026hc": {"frame a", "frame ab"},
 		"^]7501;state=working^\\a^]7501;app=x\a^]7501;state=done:id=a/b:msg=!:new=1\ab": {
 			`{"working" "" "" "" ""} at ""`, `{"done" "a/b" "" "" ""} at "a"`},
 		"^]7501;state=blocked:app=claude-code:kind=permission:msg=5LiWG3g=^\\": {

@@ -32,8 +32,6 @@ type Config struct {
 	Reply func([]byte)
 	// OnStatus gets each OSC 7501 report.
 	OnStatus func(Status)
-	// OnProgress gets each OSC 9;4 report.
-	OnProgress func(Progress)
 	// OnTitle gets the window's title when it changes.
 	OnTitle func(string)
 	// OnFrame is called at the end of each synchronized update, when the screen is whole.

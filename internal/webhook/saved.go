@@ -32,8 +32,6 @@ type marks struct {
 	Template    string        `json:"template"`
 	InstanceID  string        `json:"instance_id"`
 	PublicURL   string        `json:"public_url"`
-	// Delivery is what older files have in place of all but the last two.
-	Delivery string `json:"delivery,omitempty"`
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
@@ -44,21 +42,6 @@ func marksOf(flags Config) marks {
 		Timeout: flags.Timeout, MaxAttempts: flags.MaxAttempts, Heartbeat: flags.Heartbeat, Template: digest(flags.Template),
 		InstanceID: flags.InstanceID, PublicURL: flags.PublicURL,
 	}
-}
-
-// itemised reads an older file's marks. They cannot say which flag has changed, so it counts as the
-// URL if the flags name one.
-func (m marks) itemised(flags Config) marks {
-	if m.Delivery == "" {
-		return m
-	}
-	guess := marksOf(flags)
-	guess.InstanceID, guess.PublicURL = m.InstanceID, m.PublicURL
-	flags.InstanceID, flags.PublicURL = "", ""
-	if flags.URL != "" && m.Delivery != digest(string(encode(flags))) {
-		guess.URL = ""
-	}
-	return guess
 }
 
 func save(db *store.Store, config, flags Config) error {
@@ -79,14 +62,13 @@ func load(db *store.Store, flags Config) (Config, error) {
 	if err := json.Unmarshal(data, &s); err != nil {
 		return flags, err
 	}
-	config, now := s.Config, marksOf(flags)
+	config, was, now := s.Config, s.Flags, marksOf(flags)
 	if s.SecretIsFlag {
 		config.Secret = flags.Secret
 	}
-	if now == s.Flags {
+	if now == was {
 		return config, nil
 	}
-	was := s.Flags.itemised(flags)
 	if now.URL != was.URL {
 		// A receiver must not get the secret or the events that were chosen for another.
 		config = flags

@@ -34,11 +34,4 @@ func TestAChangedFlagReplacesItsOwnSettingAndTheURLAll(t *testing.T) {
 		loads(flags, want)
 		loads(flags, want)
 	}
-
-	old.URL = other.URL
-	older := encode(map[string]any{"config": chosen, "flags": map[string]string{"delivery": digest(string(encode(old)))}})
-	for _, c := range []struct{ flags, want Config }{{old, chosen}, {Config{}, chosen}, {other, other}} {
-		must(t, db.SetSetting(settingName, older))
-		loads(c.flags, c.want)
-	}
 }

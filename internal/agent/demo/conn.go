@@ -61,7 +61,7 @@ func (c *conn) Send(ctx context.Context, prompt agent.Prompt) error {
 		if !c.begun {
 			c.begun = true
 			c.emit(agent.Identified{ID: c.id, Resumable: true})
-			c.emit(agent.Titled{Title: strings.Join(strings.Fields("Demo: "+shorten(prompt.Text, 50)), " ")})
+			c.emit(agent.Titled{Title: strings.Join(strings.Fields("Demo: "+agent.Excerpt(prompt.Text, 50)), " ")})
 		}
 		t := newTurn(c, prompt.ID)
 		c.turn = t

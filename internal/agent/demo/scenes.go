@@ -126,7 +126,7 @@ func showQuestions(t *turn) {
 		} else if q.Secret {
 			value = "(received, and not shown)"
 		}
-		lines = append(lines, q.Header+": "+shorten(value, 100))
+		lines = append(lines, q.Header+": "+agent.Excerpt(value, 100))
 	}
 	t.say("Your answers:" + quote(strings.Join(lines, "\n")))
 }
@@ -175,7 +175,7 @@ func showEcho(t *turn) {
 	if t.wantsJSON {
 		t.structured = strings.TrimSpace(t.rest)
 	}
-	t.say("You wrote:\n\n" + strings.TrimSpace(shorten(t.rest, 10_000)))
+	t.say("You wrote:\n\n" + strings.TrimSpace(agent.Excerpt(t.rest, 10_000)))
 }
 
 func showTour(t *turn) {

@@ -192,14 +192,5 @@ func quote(text string) string {
 		return " "
 	}
 	const indent = "\n    "
-	return "\n" + indent + strings.NewReplacer("\r\n", indent, "\r", indent, "\n", indent).Replace(shorten(text, 500)) + "\n\n"
-}
-
-func shorten(text string, characters int) string {
-	for i := range text {
-		if characters--; characters < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
+	return "\n" + indent + strings.NewReplacer("\r\n", indent, "\r", indent, "\n", indent).Replace(agent.Excerpt(text, 500)) + "\n\n"
 }
