@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"github.com/agentapi/agentapi/internal/sse"
 )
 
 // The names of events. The server may add others.
@@ -136,7 +138,7 @@ func (f *follower) connect(ctx context.Context, yield func(Event) bool) error {
 		return err
 	}
 	defer func() { _ = body.Close() }()
-	for frame, err := range frames(watched{body, silence}) {
+	for frame, err := range sse.Frames(watched{body, silence}) {
 		if errors.Is(err, bufio.ErrTooLong) {
 			return f.client.foreign(err)
 		} else if err != nil {
@@ -155,9 +157,9 @@ func (f *follower) connect(ctx context.Context, yield func(Event) bool) error {
 	return io.ErrUnexpectedEOF
 }
 
-func (f *follower) take(frame frame) (events []Event, err error) {
-	replayed := frame.id != "" // of a replay, only the last frame has one
-	switch frame.name {
+func (f *follower) take(frame sse.Frame) (events []Event, err error) {
+	replayed := frame.ID != "" // of a replay, only the last frame has one
+	switch frame.Name {
 	case "heartbeat":
 	case "session_sync":
 		var sync struct {
@@ -165,7 +167,7 @@ func (f *follower) take(frame frame) (events []Event, err error) {
 			Full  bool
 			Seq   int64
 		}
-		err = json.Unmarshal(frame.data, &sync)
+		err = json.Unmarshal(frame.Data, &sync)
 		if f.epoch != sync.Epoch {
 			if f.epoch != "" {
 				events = append(events, Event{Name: EventReset})
@@ -182,7 +184,7 @@ func (f *follower) take(frame frame) (events []Event, err error) {
 			events = append(events, *e)
 		}
 	}
-	f.cursor = cmp.Or(frame.id, f.cursor)
+	f.cursor = cmp.Or(frame.ID, f.cursor)
 	if replayed && !f.synced {
 		f.synced, events = true, append(events, Event{Name: EventSynced})
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"hash/maphash"
 	"strings"
+
+	"github.com/agentapi/agentapi/internal/sse"
 )
 
 var seed = maphash.MakeSeed()
@@ -25,18 +27,18 @@ type toldItem struct {
 }
 
 // news gives the event of a frame, or nil if it has nothing new.
-func (l *ledger) news(f frame) (*Event, error) {
+func (l *ledger) news(f sse.Frame) (*Event, error) {
 	if l.items == nil {
 		l.items, l.others = map[int64]*toldItem{}, map[string]uint64{}
 	}
 	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(f.data, &fields); err != nil {
+	if err := json.Unmarshal(f.Data, &fields); err != nil {
 		return nil, err
 	}
 	delete(fields, "seq")
-	e, identity := &Event{Name: f.name, Data: f.data}, f.name+string(fields["id"])
+	e, identity := &Event{Name: f.Name, Data: f.Data}, f.Name+string(fields["id"])
 	var typed any
-	switch f.name {
+	switch f.Name {
 	case "item_update", "item_delta":
 		return l.item(f, fields)
 	case EventTask:
@@ -47,7 +49,7 @@ func (l *ledger) news(f frame) (*Event, error) {
 		typed = e.Request
 	case EventNotice:
 		e.Notice = &Notice{}
-		typed, identity = e.Notice, fmt.Sprint(f.name, hashOf(fields))
+		typed, identity = e.Notice, fmt.Sprint(f.Name, hashOf(fields))
 	case EventStatus, EventQueue:
 	default:
 		return e, nil
@@ -59,15 +61,15 @@ func (l *ledger) news(f frame) (*Event, error) {
 	if l.others[identity] = hash; typed == nil {
 		return e, nil
 	}
-	return e, json.Unmarshal(f.data, typed)
+	return e, json.Unmarshal(f.Data, typed)
 }
 
-func (l *ledger) item(f frame, fields map[string]json.RawMessage) (*Event, error) {
+func (l *ledger) item(f sse.Frame, fields map[string]json.RawMessage) (*Event, error) {
 	var update struct {
 		Item
 		Append bool
 	}
-	if err := json.Unmarshal(f.data, &update); err != nil {
+	if err := json.Unmarshal(f.Data, &update); err != nil {
 		return nil, err
 	}
 	item, told := update.Item, l.items[update.ID]
@@ -77,7 +79,7 @@ func (l *ledger) item(f frame, fields map[string]json.RawMessage) (*Event, error
 	}
 	delete(fields, "text")
 	delete(fields, "append")
-	delta, hash := f.name == "item_delta", told.fields
+	delta, hash := f.Name == "item_delta", told.fields
 	if !delta {
 		hash = hashOf(fields)
 	}
@@ -102,7 +104,7 @@ func (l *ledger) item(f frame, fields map[string]json.RawMessage) (*Event, error
 		return nil, nil
 	}
 	told.fields = hash
-	return &Event{Name: EventItem, Item: &item, Data: f.data}, nil
+	return &Event{Name: EventItem, Item: &item, Data: f.Data}, nil
 }
 
 // replace takes an item's whole text, and says what is new in it.

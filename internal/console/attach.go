@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/agentapi/agentapi/client"
+	"github.com/agentapi/agentapi/internal/sse"
 )
 
 const detachKey = 0x03 // Ctrl+C
@@ -62,13 +63,11 @@ func Attach(outer context.Context, server *client.Client, in, out *os.File) erro
 }
 
 func readScreens(ctx context.Context, stream io.Reader, screens chan<- string) error {
-	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, 64<<20)
-	for lines.Scan() {
-		var frame struct{ Screen string }
-		if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok && json.Unmarshal(data, &frame) == nil {
+	for frame := range sse.Frames(stream) {
+		var shown struct{ Screen string }
+		if json.Unmarshal(frame.Data, &shown) == nil {
 			select {
-			case screens <- frame.Screen:
+			case screens <- shown.Screen:
 			case <-ctx.Done():
 			}
 		}

@@ -1,4 +1,5 @@
-package client
+// Package sse reads server-sent events.
+package sse
 
 import (
 	"bufio"
@@ -10,20 +11,20 @@ import (
 // maxFrame fits the largest item, even with its JSON escapes.
 const maxFrame = 512 << 20
 
-// A frame is one server-sent event. Its id is empty unless it had one of its own.
-type frame struct {
-	id, name string
-	data     []byte
+// A Frame is one server-sent event. Its ID is empty unless it had one of its own.
+type Frame struct {
+	ID, Name string
+	Data     []byte
 }
 
-// frames parses text/event-stream as the HTML standard defines it. It yields an error only if
+// Frames parses text/event-stream as the HTML standard defines it. It yields an error only if
 // reading fails, and drops a frame that the end of the input cuts short.
-func frames(r io.Reader) iter.Seq2[frame, error] {
-	return func(yield func(frame, error) bool) {
+func Frames(r io.Reader) iter.Seq2[Frame, error] {
+	return func(yield func(Frame, error) bool) {
 		lines := bufio.NewScanner(r)
 		lines.Buffer(nil, maxFrame)
 		lines.Split(splitLines())
-		var f frame
+		var f Frame
 		for first := true; lines.Scan(); first = false {
 			line := lines.Bytes()
 			if first {
@@ -32,23 +33,23 @@ func frames(r io.Reader) iter.Seq2[frame, error] {
 			field, value, _ := bytes.Cut(line, []byte(":"))
 			switch value = bytes.TrimPrefix(value, []byte(" ")); {
 			case len(line) == 0:
-				if f.data != nil && !yield(frame{f.id, f.name, f.data[:len(f.data)-1]}, nil) {
+				if f.Data != nil && !yield(Frame{f.ID, f.Name, f.Data[:len(f.Data)-1]}, nil) {
 					return
 				}
-				f = frame{}
-			case string(field) == "data" && len(f.data)+len(value) > maxFrame:
-				yield(frame{}, bufio.ErrTooLong)
+				f = Frame{}
+			case string(field) == "data" && len(f.Data)+len(value) > maxFrame:
+				yield(Frame{}, bufio.ErrTooLong)
 				return
 			case string(field) == "data":
-				f.data = append(append(f.data, value...), '\n')
+				f.Data = append(append(f.Data, value...), '\n')
 			case string(field) == "event":
-				f.name = string(value)
+				f.Name = string(value)
 			case string(field) == "id" && bytes.IndexByte(value, 0) < 0:
-				f.id = string(value)
+				f.ID = string(value)
 			}
 		}
 		if err := lines.Err(); err != nil {
-			yield(frame{}, err)
+			yield(Frame{}, err)
 		}
 	}
 }
