@@ -27,18 +27,19 @@ const driver = "agent agent/logfile agent/stdio proc jsonrpc vt mcpconfig " + an
 var mayImport = map[string]string{
 	"proc":           anyModule,
 	"vt":             anyModule,
-	"store":          anyModule,
+	"store":          "atomicfile " + anyModule,
 	"agent":          "mcpconfig proc",
 	"shell":          "proc",
 	"workspace":      "proc golang.org/x/net/html golang.org/x/sys/unix",
 	"client":         "sse",
+	"atomicfile":     "",
 	"sse":            "",
 	"schema":         anyModule,
 	"inproc":         "client",
 	"jsonrpc":        "",
 	"access":         "",
-	"mcpconfig":      anyModule,
-	"update":         anyModule,
+	"mcpconfig":      "atomicfile " + anyModule,
+	"update":         "atomicfile " + anyModule,
 	"metrics":        "access agent cost session store webhook " + anyModule,
 	"webhook":        "agent cost session store " + anyModule,
 	"cost":           "agent golang.org/x/text",
@@ -148,7 +149,7 @@ func TestImportRulesKeepTheLayers(t *testing.T) {
 		for other := range mayImport {
 			if isDriver(other) && pkg != "agent/catalog" ||
 				forTests(other) && !forTests(pkg) ||
-				slices.Contains([]string{"store", "proc", "server"}, top(pkg)) && top(other) != top(pkg) && (pkg != "server" || other != "access") ||
+				slices.Contains([]string{"store", "proc", "server"}, top(pkg)) && top(other) != top(pkg) && (pkg != "server" || other != "access") && other != "atomicfile" ||
 				other == "agent/catalog" && pkg != "app" && pkg != "cli" ||
 				slices.Contains([]string{"api/mcp", "api/a2a", "console", "delegate"}, pkg) && slices.Contains([]string{"session", "store", "server"}, other) ||
 				pkg == "agent" && other != "proc" && other != "mcpconfig" ||

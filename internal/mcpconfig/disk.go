@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/agentapi/agentapi/internal/atomicfile"
 )
 
 const maxFile = 8 << 20
@@ -67,29 +69,20 @@ func replaceFile(path string, data []byte, old fs.FileInfo, proceed func() error
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*.tmp")
+	temp, err := atomicfile.Create(path, "."+filepath.Base(path)+".*.tmp")
 	if err != nil {
 		return err
 	}
-	if _, err = temp.Write(data); err == nil && old != nil {
-		if owner, ok := old.Sys().(*syscall.Stat_t); ok && temp.Chown(int(owner.Uid), int(owner.Gid)) != nil {
-			_ = temp.Chown(-1, int(owner.Gid)) // only root can give a file away
-		}
-		err = temp.Chmod(old.Mode())
-	}
-	if err = cmp.Or(err, temp.Sync(), temp.Close()); err == nil {
+	defer temp.Discard()
+	_, err = temp.Write(data)
+	if err = cmp.Or(err, temp.Seal(old)); err == nil {
 		err = proceed()
 	}
 	if err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = temp.Commit()
 	}
-	if err != nil {
-		_ = os.Remove(temp.Name()) // the first error says more
-		return err
+	if err == nil {
+		_ = atomicfile.SyncDir(dir) // the file is replaced by now
 	}
-	// The file is replaced by now, and some file systems cannot sync a directory.
-	if parent, err := os.Open(dir); err == nil {
-		_, _ = parent.Sync(), parent.Close()
-	}
-	return nil
+	return err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/agentapi/agentapi/internal/atomicfile"
 )
 
 // Uploads keeps files that messages refer to, as <checksum>/<name> under one directory.
@@ -99,24 +102,14 @@ func writeWhole(path string, data []byte) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(dir, ".partial-")
+	file, err := atomicfile.Create(path, ".partial-")
 	if err != nil {
 		return err
 	}
+	defer file.Discard()
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
+	if err = cmp.Or(err, file.Seal(nil)); err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(file.Commit(), atomicfile.SyncDir(dir), atomicfile.SyncDir(filepath.Dir(dir)))
 }

@@ -19,9 +19,9 @@ func TestReplacementKeepsLinkAndOwner(t *testing.T) {
 	}
 	next, err := prepare(t.Context(), link)
 	must(t, err)
-	must(t, next.seal())
+	must(t, next.Seal(next.old))
 	must(t, next.commit())
-	next.discard()
+	next.Discard()
 
 	_, err = os.Readlink(link)
 	must(t, err)

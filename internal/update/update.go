@@ -35,7 +35,7 @@ func (s *Source) Install(ctx context.Context, release Release, path string) (str
 	if err != nil {
 		return "", err
 	}
-	defer next.discard()
+	defer next.Discard()
 
 	var checksums strings.Builder
 	if err := s.download(ctx, &checksums, release, checksumsFile, maxChecksums); err != nil {
@@ -46,16 +46,16 @@ func (s *Source) Install(ctx context.Context, release Release, path string) (str
 		return "", fmt.Errorf("the release cannot be verified: %w", err)
 	}
 	hash := sha256.New()
-	if err := s.download(ctx, io.MultiWriter(next.file, hash), release, Asset, maxBinary); err != nil {
+	if err := s.download(ctx, io.MultiWriter(next, hash), release, Asset, maxBinary); err != nil {
 		return "", err
 	}
 	if got := checksum(hash.Sum(nil)); got != want {
 		return "", fmt.Errorf("the checksum of %s does not match: the download has SHA-256 %x, and %s says %x", Asset, got, checksumsFile, want)
 	}
-	if err := next.seal(); err != nil {
-		return "", err
+	if err := next.Seal(next.old); err != nil {
+		return "", fmt.Errorf("cannot write the new binary: %w", err)
 	}
-	if err := tryOut(ctx, next.file.Name(), release.Version); err != nil {
+	if err := tryOut(ctx, next.Name(), release.Version); err != nil {
 		return "", err
 	}
 	return next.target, next.commit()
