@@ -55,12 +55,3 @@ func equal[V any](t agenttest.T, what string, got, want V) {
 	t.Helper()
 	agenttest.Equal(t, what, got, want)
 }
-
-func heardBy(l *lab.Lab) agenttest.Requests {
-	return func() (bodies []string) {
-		for _, request := range l.Model.Requests() {
-			bodies = append(bodies, string(request.Body))
-		}
-		return bodies
-	}
-}

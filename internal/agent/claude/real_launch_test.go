@@ -17,7 +17,7 @@ import (
 func TestRealFork(t *testing.T) {
 	l := lab.New(t)
 	start := func(launch agent.Launch) (*agenttest.Run, error) { return tryReal(t, l, launch) }
-	agenttest.CheckForks(t, heardBy(l), startReal(t, l, inMode(agent.ModeAcceptEdits)), start, uuid.NewString(), agent.ModeAsk)
+	agenttest.CheckForks(t, l.Model.Bodies, startReal(t, l, inMode(agent.ModeAcceptEdits)), start, uuid.NewString(), agent.ModeAsk)
 }
 
 func TestRealForkAtTurnsWithNoModelCall(t *testing.T) {
@@ -29,7 +29,7 @@ func TestRealForkAtTurnsWithNoModelCall(t *testing.T) {
 	source.Ask("otter")
 	for _, turn := range turns {
 		run := startReal(t, l, agent.Launch{Resume: source.Current().Identified.ID, Fork: &agent.Fork{After: turn.Bookmark}})
-		body := run.Heard(heardBy(l), turn.PromptID)
+		body := run.Heard(l.Model.Bodies, turn.PromptID)
 		equal(t, "before and after", []bool{strings.Contains(body, "walrus"), strings.Contains(body, "otter")}, []bool{true, false})
 		run.Close()
 	}
@@ -42,7 +42,7 @@ func TestRealOptionsAndDocuments(t *testing.T) {
 		Settings: agent.Settings{Model: "unlisted", Effort: "extreme"},
 		Options:  agent.Options{DeniedTools: []string{"Bash", "--version", "Write"}},
 	}, "--disallowedTools", "Edit")
-	body := run.Heard(heardBy(l), "read these", agenttest.Documents()...)
+	body := run.Heard(l.Model.Bodies, "read these", agenttest.Documents()...)
 	for _, want := range []string{`"model":"unlisted"`, agenttest.PDFInRequest, agenttest.TextInRequest, "notes.txt"} {
 		contains(t, "request", body, want)
 	}
@@ -60,7 +60,7 @@ func TestRealOptionsAndDocuments(t *testing.T) {
 		t.Helper()
 		fresh, resumed := startReal(t, l, agent.Launch{}, args...), startReal(t, l, reset, args...)
 		equal(t, "model", resumed.Current().Settings.Model, fresh.Current().Settings.Model)
-		contains(t, "request", resumed.Heard(heardBy(l), uuid.NewString())[:100], `"model":"claude-`+model)
+		contains(t, "request", resumed.Heard(l.Model.Bodies, uuid.NewString())[:100], `"model":"claude-`+model)
 		fresh.Close()
 		resumed.Close()
 	}

@@ -116,12 +116,3 @@ func newLab(t *testing.T) *lab.Lab {
 	t.Parallel()
 	return lab.New(t)
 }
-
-func heardBy(l *lab.Lab) agenttest.Requests {
-	return func() (bodies []string) {
-		for _, request := range l.Model.Requests() {
-			bodies = append(bodies, string(request.Body))
-		}
-		return bodies
-	}
-}

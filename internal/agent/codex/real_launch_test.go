@@ -13,7 +13,7 @@ import (
 func TestFork(t *testing.T) {
 	l := newLab(t)
 	start := func(launch agent.Launch) (*agenttest.Run, error) { return tryReal(t, l, launch) }
-	agenttest.CheckForks(t, heardBy(l), startReal(t, l, inMode(agent.ModeBypass)), start, "019a0000-0000-7000-8000-000000000000", "")
+	agenttest.CheckForks(t, l.Model.Bodies, startReal(t, l, inMode(agent.ModeBypass)), start, "019a0000-0000-7000-8000-000000000000", "")
 }
 
 func TestOptions(t *testing.T) {
@@ -46,7 +46,7 @@ func TestOptions(t *testing.T) {
 	}
 	search := func(name string, wantLive, wantCached bool) {
 		t.Helper()
-		body := run.Heard(heardBy(l), "search "+name)
+		body := run.Heard(l.Model.Bodies, "search "+name)
 		live, cached := strings.Contains(body, `"external_web_access":true`), strings.Contains(body, `"external_web_access":false`)
 		equal(t, name+": live and cached search", []bool{live, cached}, []bool{wantLive, wantCached})
 	}
@@ -64,7 +64,7 @@ func TestOptions(t *testing.T) {
 	start(agent.Settings{Mode: agent.ModeAuto}, options, "read-only")
 	writes("resumed", agent.ModeAuto, "/project/ /own/ /extra/")
 	search("enabled", true, false)
-	contains(t, "request", run.Heard(heardBy(l), "which model"), `"model":"gpt-5.5"`)
+	contains(t, "request", run.Heard(l.Model.Bodies, "which model"), `"model":"gpt-5.5"`)
 	run.Configure(agent.Settings{Mode: agent.ModeDontAsk})
 	run.Configure(agent.Settings{Mode: agent.ModeAuto})
 	writes("switched", agent.ModeAuto, "/project/ /own/ /extra/")

@@ -77,7 +77,7 @@ func TestSettings(t *testing.T) {
 	run := startReal(t, l, agent.Launch{Settings: agent.Settings{Model: "unlisted", Effort: "extreme"}},
 		"-c", "sandbox_workspace_write={exclude_slash_tmp=true}", "-c", "model_reasoning_summary=concise")
 	equal(t, "settings", run.Current().Settings, agent.Settings{Model: "unlisted", Effort: "extreme"})
-	body := run.Heard(heardBy(l), "any name")
+	body := run.Heard(l.Model.Bodies, "any name")
 	contains(t, "request", body, `"model":"unlisted"`)
 	contains(t, "request", body, `"effort":"extreme"`)
 

@@ -88,12 +88,3 @@ func decoded(body any) object {
 	data, _ := json.Marshal(body) // the translator's bodies are plain values
 	return agent.Decode[object](data)
 }
-
-func heardBy(l *lab.Lab) agenttest.Requests {
-	return func() (bodies []string) {
-		for _, request := range l.Model.Requests() {
-			bodies = append(bodies, string(request.Body))
-		}
-		return bodies
-	}
-}

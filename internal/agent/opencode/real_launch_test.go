@@ -16,7 +16,7 @@ func TestRealFork(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t)
 	start := func(launch agent.Launch) (*agenttest.Run, error) { return tryReal(t, l, launch) }
-	agenttest.CheckForks(t, heardBy(l), startReal(t, l, inMode(agent.ModeBypass)), start, "ses_missing", "")
+	agenttest.CheckForks(t, l.Model.Bodies, startReal(t, l, inMode(agent.ModeBypass)), start, "ses_missing", "")
 }
 
 func TestRealCostsDocumentsAndDefaultModel(t *testing.T) {
@@ -27,7 +27,7 @@ func TestRealCostsDocumentsAndDefaultModel(t *testing.T) {
 	must(t, err)
 	must(t, os.WriteFile(path, []byte(strings.Replace(string(config), `"model": "lab/scripted",`, "", 1)), 0o600))
 	run := startReal(t, l, agent.Launch{})
-	body := run.Heard(heardBy(l), "read these", agenttest.Documents()...)
+	body := run.Heard(l.Model.Bodies, "read these", agenttest.Documents()...)
 	for _, want := range []string{agenttest.PDFInRequest, agenttest.TextInRequest, "notes.txt"} {
 		contains(t, "request", body, want)
 	}
@@ -48,18 +48,18 @@ func TestRealCostsDocumentsAndDefaultModel(t *testing.T) {
 	equal(t, "calls counted", calls, len(l.Model.Requests()))
 
 	run.Configure(agent.Settings{Model: "lab/plain"})
-	contains(t, "request", run.Heard(heardBy(l), "read again", agenttest.Documents()...), `"model":"plain"`)
+	contains(t, "request", run.Heard(l.Model.Bodies, "read again", agenttest.Documents()...), `"model":"plain"`)
 	contains(t, "warnings", notices(run.Recorder), "no PDFs")
 	equal(t, "the cost with no price", only(t, run.Ask("hi"), agent.ItemUsage).USD, nil)
 	run.Close()
 
 	launch := agent.Launch{Resume: run.Current().Identified.ID, Options: agent.Options{DefaultModel: true}}
 	run = startReal(t, l, launch)
-	contains(t, "request", run.Heard(heardBy(l), "which model"), `"model":"scripted"`)
+	contains(t, "request", run.Heard(l.Model.Bodies, "which model"), `"model":"scripted"`)
 	run.Close()
 
 	launch.Fork = &agent.Fork{After: marked.Bookmark}
-	body = startReal(t, l, launch).Heard(heardBy(l), "in a copy")
+	body = startReal(t, l, launch).Heard(l.Model.Bodies, "in a copy")
 	contains(t, "request", body, "subagent_type")
 	lacks(t, "the request", body, "[[run true]] [[run true]]")
 }

@@ -88,12 +88,3 @@ func options(request agent.Request) string {
 func answer(question, value string) agent.Answer {
 	return agent.Answer{Answers: map[string][]string{question: {value}}}
 }
-
-func heardBy(l *lab.Lab) agenttest.Requests {
-	return func() (bodies []string) {
-		for _, request := range l.Model.Requests() {
-			bodies = append(bodies, string(request.Body))
-		}
-		return bodies
-	}
-}

@@ -106,3 +106,11 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value) // fails only when the agent has left
 }
+
+// Bodies are those of Requests.
+func (m *Model) Bodies() (bodies []string) {
+	for _, request := range m.Requests() {
+		bodies = append(bodies, string(request.Body))
+	}
+	return bodies
+}
