@@ -218,8 +218,6 @@ func (e *Emulator) setMode(m mode, on bool) {
 			e.restoreCursor()
 		}
 	default:
-		if *flag = on; m == modeSynchronized && !on && e.config.OnFrame != nil {
-			e.config.OnFrame()
-		}
+		*flag = on
 	}
 }

@@ -203,10 +203,11 @@ func (e *Emulator) restoreCursor() {
 	e.x = e.screen.saved.x // a wrap may be pending
 }
 
-// extendTabs gives each new column its default stop.
-func (e *Emulator) extendTabs() {
-	for x := len(e.tabs); x < e.cols; x++ {
-		e.tabs = append(e.tabs, x%8 == 0)
+// resetTabs gives each column its default stop.
+func (e *Emulator) resetTabs() {
+	e.tabs = make([]bool, e.cols)
+	for x := 0; x < e.cols; x += 8 {
+		e.tabs[x] = true
 	}
 }
 

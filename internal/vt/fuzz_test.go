@@ -1,7 +1,6 @@
 package vt
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,16 +67,16 @@ func snapshot(t rapid.TB, e *Emulator) map[int]Row {
 	return rows
 }
 
-// checkStream plays a stream whole and in pieces of a size. A NUL and the byte after it resize.
+// checkStream plays a stream whole and in pieces of a size.
 func checkStream(t rapid.TB, stream []byte, size byte, piece int) {
-	dimensions := func(b byte) (cols, rows int) { return 2 + int(b%16), 1 + int(b/16%8) }
-	config := Config{Scrollback: 5}
-	config.Cols, config.Rows = dimensions(size)
+	config := Config{Cols: 2 + int(size%16), Rows: 1 + int(size/16%8), Scrollback: 5}
 	whole, wholeLog := listen(config)
 	split, splitLog := listen(config)
 
+	_, _ = whole.Write(stream)
 	seen := snapshot(t, split)
-	checkChanges := func() {
+	for chunk := range slices.Chunk(stream, piece) {
+		_, _ = split.Write(chunk)
 		changes, now := split.TakeChanges(), snapshot(t, split)
 		for n, row := range now {
 			if row != seen[n] && (n < changes.First || n > changes.Last) {
@@ -85,19 +84,6 @@ func checkStream(t rapid.TB, stream []byte, size byte, piece int) {
 			}
 		}
 		seen = now
-	}
-	for i, part := range bytes.Split(stream, []byte{0}) {
-		if i > 0 && len(part) > 0 {
-			whole.Resize(dimensions(part[0]))
-			split.Resize(dimensions(part[0]))
-			checkChanges()
-			part = part[1:]
-		}
-		_, _ = whole.Write(part)
-		for chunk := range slices.Chunk(part, piece) {
-			_, _ = split.Write(chunk)
-			checkChanges()
-		}
 	}
 	state := func(e *Emulator, log []string) string {
 		return fmt.Sprintf("%q %#v %+v %+v %q", picture(e), snapshot(t, e), e.Modes(), e.cursor, log)

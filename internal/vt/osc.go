@@ -11,10 +11,7 @@ type Status struct {
 	// State is "idle", "working", "blocked", "done" or "error", or "clear" to take a report back.
 	State string
 	// ID is empty in a report about the program as a whole.
-	ID  string
-	App string
-	// Kind is what a blocked program waits for, such as "permission".
-	Kind    string
+	ID      string
 	Message string
 }
 
@@ -65,10 +62,6 @@ func (e *Emulator) reportStatus(body string) {
 			status.State = value
 		case "id":
 			status.ID = value
-		case "app":
-			status.App = value
-		case "kind":
-			status.Kind = value
 		case "msg":
 			if text, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(value, "=")); err == nil {
 				status.Message = printable(string(text))

@@ -149,7 +149,6 @@ func listen(config Config) (*Emulator, *[]string) {
 	config.Reply = func(reply []byte) { log = append(log, strings.ReplaceAll(string(reply), "\x1b", "^")) }
 	config.OnStatus = func(s Status) { log = append(log, fmt.Sprintf("%q at %q", s, e.Text())) }
 	config.OnTitle = func(title string) { log = append(log, "title "+title) }
-	config.OnFrame = func() { log = append(log, "frame "+e.Text()) }
 	e = New(config)
 	return e, &log
 }
@@ -171,11 +170,10 @@ func TestCallbacks(t *testing.T) {
 		"^]0;✳ a;b\a^]2;✳ a;b\a^]1;c\a^]0;\xff\r^\\":  {"title ✳ a;b", "title \ufffd"},
 		"^]0;" + strings.Repeat("x", 9000) + "\a^[5n": {"^[0n"},
 
-		"^[?2026ha^[?2026l^[?2026l^[?2026hb^[?2026l^[?2026hc": {"frame a", "frame ab"},
 		"^]7501;state=working^\\a^]7501;app=x\a^]7501;state=done:id=a/b:msg=!:new=1\ab": {
-			`{"working" "" "" "" ""} at ""`, `{"done" "a/b" "" "" ""} at "a"`},
+			`{"working" "" ""} at ""`, `{"done" "a/b" ""} at "a"`},
 		"^]7501;state=blocked:app=claude-code:kind=permission:msg=5LiWG3g=^\\": {
-			`{"blocked" "" "claude-code" "permission" "世 x"} at ""`},
+			`{"blocked" "" "世 x"} at ""`},
 	} {
 		e, log := listen(Config{Cols: 6, Rows: 4})
 		if feed(e, input); !slices.Equal(*log, want) {

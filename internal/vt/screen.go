@@ -69,20 +69,6 @@ func (s *screen) shift(top, end, n int) {
 	}
 }
 
-// reshape drops the first rows, and cuts or pads the rest to a size.
-func (s *screen) reshape(drop, cols, rows int) {
-	ring := make([]*line, rows)
-	s.used = clamp(s.used-drop, 0, rows)
-	for y := range s.used {
-		l := s.at(drop + y)
-		if l != nil && (len(l.cells) > cols || y == rows-1) {
-			l.cut(cols)
-		}
-		ring[y] = l
-	}
-	s.ring, s.head, s.inked = ring, 0, s.used
-}
-
 // history is the scrollback: a ring that grows until it has limit rows.
 type history struct {
 	ring        []packed

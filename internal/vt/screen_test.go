@@ -152,26 +152,3 @@ func TestScreen(t *testing.T) {
 		expect(t, tc.name+", byte by byte", picture(bytewise), tc.want)
 	}
 }
-
-func TestResize(t *testing.T) {
-	for _, tc := range []struct {
-		name, before string
-		cols, rows   int
-		after, want  string
-	}{
-		{"wider", "abcdefg", 12, 4, "\th", "abcdef»g       h| 1,9"},
-		{"wider with a wrap pending", "abcdef", 8, 4, "g", "abcdefg| 0,7"},
-		{"narrower", "abc世fg^7", 4, 4, "^8", "abc|g| 1,1"},
-		{"taller", four + "\n", 6, 6, "\n\nx", "a|‖b|c|d||| x| 5,2"},
-		{"shorter drops blank rows", "a\r\nb", 6, 2, "", "a|b| 1,1"},
-		{"shorter keeps text", four, 6, 2, "", "a|b|‖c|d| 1,1"},
-		{"shorter keeps the cursor", four + "^[2H", 6, 2, "", "a|‖b|c| 0,0"},
-		{"the hidden screen", four + "^[?1049h^[H", 6, 2, "^[?1049lx", "a|b|‖c|dx| 1,2"},
-		{"the region goes", "^[1;2r", 6, 3, "a\n\nb", "a|| b| 2,2"},
-		{"nonsense", "abc", -1, 0, "世", "ab»‖世| 0,1"},
-	} {
-		e := small(tc.before)
-		e.Resize(tc.cols, tc.rows)
-		expect(t, tc.name, picture(feed(e, tc.after)), tc.want)
-	}
-}

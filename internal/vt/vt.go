@@ -21,7 +21,7 @@ const maxSize = math.MaxUint16
 
 // Config describes an Emulator. The callbacks may be nil. Write calls them in the order of the
 // stream. They may read the Emulator, which is then as it was at that point of the stream, but
-// must not call Write or Resize.
+// must not call Write.
 type Config struct {
 	// Cols and Rows are brought into the range from 2x1 to 65535x65535.
 	Cols, Rows int
@@ -34,8 +34,6 @@ type Config struct {
 	OnStatus func(Status)
 	// OnTitle gets the window's title when it changes.
 	OnTitle func(string)
-	// OnFrame is called at the end of each synchronized update, when the screen is whole.
-	OnFrame func()
 }
 
 // Modes are what the program has switched on.
@@ -84,54 +82,16 @@ type cursor struct {
 // New makes a blank Emulator.
 func New(config Config) *Emulator {
 	e := &Emulator{config: config, changes: noChanges}
-	e.cols, e.rows = fit(config.Cols, config.Rows)
+	e.cols, e.rows = clamp(config.Cols, 2, maxSize), clamp(config.Rows, 1, maxSize)
 	e.history.limit = max(0, cmp.Or(config.Scrollback, DefaultScrollback))
 	e.main = newScreen(e.rows)
 	e.screen = e.main
 	e.softReset()
-	e.extendTabs()
+	e.resetTabs()
 	return e
 }
 
-func fit(cols, rows int) (int, int) { return clamp(cols, 2, maxSize), clamp(rows, 1, maxSize) }
-
 func clamp(n, low, high int) int { return max(low, min(n, high)) }
-
-// Resize changes the screen's size. Text is not rewrapped, so rows keep their numbers: a narrower
-// screen cuts its rows, and a shorter one moves its first rows to the scrollback as far as the
-// cursor allows, then drops its last.
-func (e *Emulator) Resize(cols, rows int) {
-	cols, rows = fit(cols, rows)
-	if cols == e.cols && rows == e.rows {
-		return
-	}
-	e.touch(0, e.rows)
-	if e.screen != e.main {
-		e.touchSeam()
-		e.resizeScreen(e.main, e.main.saved.y, cols, rows)
-	}
-	e.y -= e.resizeScreen(e.screen, e.y, cols, rows)
-	if cols < e.cols {
-		for _, c := range []*cursor{&e.cursor, &e.screen.saved, &e.main.saved} {
-			c.x = min(c.x, cols-1)
-		}
-	}
-	e.cols, e.rows = cols, rows
-	e.regionTop, e.regionEnd = 0, rows
-	e.extendTabs()
-	e.touch(0, rows)
-}
-
-// resizeScreen returns how many rows left at the top.
-func (e *Emulator) resizeScreen(s *screen, cursorY, cols, rows int) int {
-	gone := clamp(max(cursorY+1, e.inkEnd(s))-rows, 0, cursorY)
-	if s == e.main {
-		e.keep(gone)
-	}
-	s.reshape(gone, cols, rows)
-	s.saved.y = clamp(s.saved.y-gone, 0, rows-1)
-	return gone
-}
 
 // softReset is DECSTR, but leaves autowrap on, as xterm does.
 func (e *Emulator) softReset() {
@@ -147,7 +107,7 @@ func (e *Emulator) reset() {
 	e.useAltScreen(false)
 	e.clearScreen()
 	e.x, e.y, e.lastRune = 0, 0, 0
-	e.modes, e.newline, e.tabs = Modes{}, false, nil
+	e.modes, e.newline = Modes{}, false
 	e.softReset()
-	e.extendTabs()
+	e.resetTabs()
 }

@@ -35,9 +35,8 @@ type logPayload struct {
 	Source         json.RawMessage
 
 	// event_msg
-	Item   logItem
-	Reason string
-	Error  *struct {
+	Item  logItem
+	Error *struct {
 		Message string
 		Details string          `json:"additional_details"`
 		Info    json.RawMessage `json:"codex_error_info"`

@@ -42,7 +42,7 @@ type frame struct {
 	Aborted, WillRetry bool
 	ErrorMessage       string
 	MaxAttempts        int
-	Name, Level        string
+	Name               string
 	queue
 
 	// An extension's request or error.
