@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"log/slog"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/fleet"
 )
@@ -66,24 +64,7 @@ func (h *Hub) reloadTokens() {
 		}
 		for err := h.tokens.Reload(); err != nil && h.life.Err() == nil; err = h.tokens.Reload() {
 			slog.Error("the tokens may be out of date", "cause", err)
-			pause(h.life, fleet.Beat)
+			fleet.Pause(h.life, fleet.Beat)
 		}
 	}
-}
-
-// AppendAudit adds an entry to the fleet's trail, whose stream has its own limit.
-func (h *Hub) AppendAudit(entry json.RawMessage, _ int) error {
-	id := rand.Text()
-	return persist(h.life, func(ctx context.Context) error {
-		_, err := h.js.Publish(ctx, auditSubject, entry, jetstream.WithMsgID(id))
-		return err
-	})
-}
-
-// Audit reads the trail, newest first.
-func (h *Hub) Audit(before int64, limit int, each func(id int64, entry []byte) error) error {
-	return h.backwards(h.life, h.audit, uint64(before), func(m *jetstream.RawStreamMsg) (bool, error) {
-		limit--
-		return limit > 0, each(int64(m.Sequence), m.Data)
-	})
 }

@@ -81,7 +81,7 @@ func Start(ctx context.Context, config fleet.HubConfig) (_ api.Fleet, err error)
 	} {
 		for err := step(ctx); err != nil; err = step(ctx) {
 			slog.Info("waiting for JetStream", "cause", err)
-			if pause(ctx, time.Second); ctx.Err() != nil {
+			if fleet.Pause(ctx, time.Second); ctx.Err() != nil {
 				return nil, fmt.Errorf("JetStream cannot keep the fleet: %w", err)
 			}
 		}
@@ -93,7 +93,7 @@ func Start(ctx context.Context, config fleet.HubConfig) (_ api.Fleet, err error)
 	if err := errors.Join(h.serveNodes(password), h.consume()); err != nil {
 		return nil, err
 	}
-	pause(ctx, 200*time.Millisecond) // for the answers to the roll call, so that no first call finds a node away
+	fleet.Pause(ctx, 200*time.Millisecond) // for the answers to the roll call, so that no first call finds a node away
 	return h, nil
 }
 
@@ -160,15 +160,6 @@ func (h *Hub) spawn(work func()) {
 	defer h.stopped.RUnlock()
 	if h.life.Err() == nil {
 		h.workers.Go(work)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
 	}
 }
 

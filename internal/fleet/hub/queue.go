@@ -5,15 +5,12 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/fleet"
 	"github.com/agentapi/agentapi/internal/session"
@@ -120,7 +117,7 @@ func (h *Hub) hold(m jetstream.Msg, number uint64) {
 			_ = m.Ack() // if that is lost, the message comes again and is found to be over
 			return
 		} else if err != nil {
-			pause(h.life, wait)
+			fleet.Pause(h.life, wait)
 			wait = min(2*wait, fleet.Beat/2)
 		}
 	}
@@ -181,90 +178,4 @@ func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
 		}
 	}
 	return false, err
-}
-
-// answers asks a node before a claim, which is for good: one that has died or is stopping still
-// counts as online for a while. Its room stays promised meanwhile, so that other tasks pass it by.
-func (h *Hub) answers(c claim, deadline time.Time) bool {
-	end := time.Now().Add(fleet.Silence)
-	if !deadline.IsZero() && deadline.Before(end) {
-		end = deadline
-	}
-	ctx, cancel := context.WithDeadline(h.life, end)
-	defer cancel()
-	for ; ctx.Err() == nil; pause(ctx, fleet.Beat/10) {
-		to, err := h.reach(c)
-		if err != nil {
-			return false
-		}
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, fleet.ProbePath, http.NoBody) // all of it is constant
-		if response, err := h.send(to, fleet.Caller{}, request); err == nil {
-			if _ = response.Body.Close(); response.StatusCode == http.StatusNoContent {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// deliver hands a task to the node that it is claimed for.
-func (h *Hub) deliver(q queued, record taskRecord) (err error) {
-	var task sessions.AgentTask
-	settle := func(edit func(*taskRecord) bool) error {
-		_, err := h.changeTask(h.life, record.View.Key, func(r *taskRecord) (bool, error) { return !r.Delivered && r.View.Outcome == "" && edit(r), nil })
-		return err
-	}
-	if lost := h.lost(record.claim); lost != "" {
-		return settle(func(r *taskRecord) bool { return r.end(session.Interrupted, "", lost) })
-	}
-	host, err := h.reach(record.claim)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(h.life, 5*time.Minute) // a worktree may take long
-	defer cancel()
-	data := []byte(q.Order)
-	if data == nil {
-		if data, err = h.orders.GetBytes(ctx, q.ID); err != nil {
-			return err
-		}
-	}
-	var o order
-	if err := json.Unmarshal(data, &o); err != nil {
-		return err
-	}
-	if !record.Deadline.IsZero() {
-		o.Task.TimeoutSeconds = max(time.Until(record.Deadline), time.Nanosecond).Seconds()
-	}
-	err = h.call(ctx, host, o.Caller, call{method: http.MethodPost, path: "/v1/tasks", key: o.IdempotencyKey, in: o.Task, out: &task})
-	refusal, _ := errors.AsType[huma.StatusError](err)
-	switch {
-	case passing(err):
-		return err
-	case err == nil || refusal.GetStatus() == http.StatusUnprocessableEntity: // it has it already, with more time left
-		return settle(func(r *taskRecord) bool {
-			r.Delivered = true
-			return true
-		})
-	case refusal.GetStatus() == http.StatusNotFound: // it had it, and the session was deleted there
-		return settle(func(r *taskRecord) bool {
-			r.forget()
-			return true
-		})
-	}
-	reason := fmt.Sprintf("The node %s refused the task: %.2000v", record.Node, err)
-	return settle(func(r *taskRecord) bool { return r.end(session.Failed, agent.FailureRefused, reason) })
-}
-
-// lost says why a claim can never be met, if it cannot.
-func (v *view) lost(c claim) string {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	switch m := v.nodes[c.Node]; {
-	case m != nil && m.keyID == "":
-		return fmt.Sprintf("The node %s was removed as it was given this task, so it is not sent again.", c.Node)
-	case m != nil && m.online && m.presence.Store != c.Store:
-		return fmt.Sprintf("The node %s has come back with another state file, so this task is not sent again.", c.Node)
-	}
-	return ""
 }

@@ -24,8 +24,8 @@ func (v *view) known(id string) (*sessions.AgentSession, <-chan struct{}) {
 	return nil, v.onChange
 }
 
-// Locate names the node of a session that the caller may use.
-func (h *Hub) Locate(ctx context.Context, id string) (node string, err error) {
+// locate names the node of a session that the caller may use.
+func (h *Hub) locate(ctx context.Context, id string) (node string, err error) {
 	if caller := access.From(ctx); !caller.Sees(id) {
 		return "", refuse(http.StatusForbidden, "this token is only for the session %s", caller.Session)
 	}
@@ -39,7 +39,7 @@ func (h *Hub) Locate(ctx context.Context, id string) (node string, err error) {
 			}
 		}
 		// One that was made a moment ago may not be reported yet.
-		for end := time.Now().Add(reportLag); err == nil && ctx.Err() == nil; await(ctx, changed, time.Until(end)) {
+		for end := time.Now().Add(reportLag); err == nil && ctx.Err() == nil; fleet.Await(ctx, changed, time.Until(end)) {
 			if s, changed = h.known(id); s != nil || record.Node != "" || !time.Now().Before(end) {
 				break
 			}
@@ -72,7 +72,7 @@ func (h *Hub) locateByTask(ctx context.Context, id string) (node string, _ error
 }
 
 func (h *Hub) hostOf(ctx context.Context, sessionID string) (host, error) {
-	node, err := h.Locate(ctx, sessionID)
+	node, err := h.locate(ctx, sessionID)
 	if err != nil {
 		return host{}, err
 	}
@@ -137,7 +137,7 @@ func (h *Hub) made(ctx context.Context, node string, s sessions.AgentSession) (s
 	end := time.Now().Add(2 * fleet.Silence)
 	reported, changed := h.known(s.ID)
 	for ; reported == nil && ctx.Err() == nil && time.Now().Before(end); reported, changed = h.known(s.ID) {
-		await(ctx, changed, time.Until(end))
+		fleet.Await(ctx, changed, time.Until(end))
 	}
 	if reported == nil || reported.Node != node {
 		return s, refuse(http.StatusBadGateway, "the node %s has made the session, but not reported it", node)

@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/agentapi/agentapi/internal/fleet"
 )
 
 // The subjects of the streams. What is stored under them is file format.
@@ -88,7 +89,7 @@ func persist(ctx context.Context, call func(context.Context) error) error {
 		if _, refused := errors.AsType[huma.StatusError](err); err == nil || refused {
 			return err
 		}
-		if pause(ctx, wait); ctx.Err() != nil || time.Since(began) > 3*attemptTime {
+		if fleet.Pause(ctx, wait); ctx.Err() != nil || time.Since(began) > 3*attemptTime {
 			return huma.Error503ServiceUnavailable("the fleet's store cannot be reached or written: " + err.Error())
 		}
 	}
@@ -184,14 +185,4 @@ func unlessMissing(err error) error {
 		return nil
 	}
 	return err
-}
-
-func refuse(status int, format string, args ...any) error {
-	return huma.NewError(status, fmt.Sprintf(format, args...))
-}
-
-// passing says whether an error is one that a later attempt may not meet.
-func passing(err error) bool {
-	refusal, ok := errors.AsType[huma.StatusError](err)
-	return err != nil && (!ok || refusal.GetStatus() >= http.StatusInternalServerError || refusal.GetStatus() == http.StatusTooManyRequests)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"log/slog"
 	"maps"
 	"reflect"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/agentapi/agentapi/internal/api/sessions"
@@ -127,10 +125,7 @@ func (h *Hub) apply(subject string, data []byte, seq uint64) {
 	} else if id, ok := strings.CutPrefix(subject, sessionSubject); ok && json.Unmarshal(data, &session) == nil {
 		h.putSession(h.member(session.Node), id, session.View, footprint(data))
 	} else {
-		select {
-		case h.tokensChanged <- struct{}{}:
-		default:
-		}
+		fleet.Nudge(h.tokensChanged)
 	}
 }
 
@@ -170,55 +165,6 @@ func (v *view) putSession(m *member, id string, s *sessions.AgentSession, size i
 		m.sizes[id], m.size = size, m.size+size
 	}
 	v.changed(m)
-}
-
-const maxBeat = 16 << 10
-
-func (h *Hub) takeBeat(msg *nats.Msg) {
-	var p fleet.Presence
-	if len(msg.Data) > maxBeat || json.Unmarshal(msg.Data, &p) != nil || !fleet.Word.MatchString(p.Life) || !fleet.Word.MatchString(p.Store) {
-		return
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	m := h.byKeyID[fleet.Sender(msg.Subject)]
-	// The first of two servers with one key stays the node.
-	if m == nil || m.online && (p.Store != m.presence.Store || p.Leaving && p.Life != m.presence.Life) {
-		return
-	}
-	h.setPresence(m, p, !p.Leaving)
-	var silence *time.Timer
-	silence = time.AfterFunc(fleet.Silence, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if m.silence == silence {
-			h.setPresence(m, m.presence, false)
-		}
-	})
-	if m.silence != nil {
-		m.silence.Stop()
-	}
-	m.silence = silence
-}
-
-func (h *Hub) setPresence(m *member, p fleet.Presence, online bool) {
-	if online == m.online && reflect.DeepEqual(p, m.presence) {
-		return
-	}
-	if m.online && (!online || p.Life != m.presence.Life) {
-		h.tunnel.Break(fleet.Up(m.keyID, "conn."+m.presence.Life+"."))
-		m.abandonReport()
-	}
-	if online != m.online {
-		slog.Info("a node has come or gone", "node", m.name, "online", online)
-		for id, s := range m.sessions {
-			next := *s
-			next.NodeAway = !online
-			m.sessions[id] = &next
-		}
-	}
-	m.presence, m.online = p, online
-	h.changed(m)
 }
 
 // changed shows a node anew, and wakes whoever waits for anything of the view.

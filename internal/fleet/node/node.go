@@ -17,7 +17,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/agentapi/agentapi/client"
-	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/fleet"
 	"github.com/agentapi/agentapi/internal/inproc"
@@ -56,12 +55,7 @@ func Join(config Config, api http.Handler) (_ *Node, err error) {
 		calls: calls{make(chan net.Conn), make(chan struct{})},
 	}
 	n.http = &http.Server{Handler: n.probed(asCaller(api)), ReadHeaderTimeout: fleet.Silence}
-	shift := func(*nats.Conn) {
-		select {
-		case n.shifted <- struct{}{}:
-		default:
-		}
-	}
+	shift := func(*nats.Conn) { fleet.Nudge(n.shifted) }
 	n.nc, err = fleet.Connect(config.URL, config.CA, nats.UserInfo(config.Key.Name, config.Key.Secret), nats.Name(config.Key.Name),
 		nats.CustomInboxPrefix(fleet.Down(n.id, "inbox")), nats.RetryOnFailedConnect(true), nats.NoCallbacksAfterClientClose(),
 		nats.ConnectHandler(shift), nats.ReconnectHandler(shift), nats.DisconnectErrHandler(func(nc *nats.Conn, _ error) { shift(nc) }),
@@ -162,22 +156,6 @@ func (n *Node) beat(ctx context.Context, presence *fleet.Presence) {
 	_ = n.nc.Publish(fleet.Up(n.id, "beat"), data) // the next will do
 }
 
-// Retire keeps hubs from filling the room that a server makes as it stops. It still reports and answers.
-func (n *Node) Retire() { n.retired.Store(true) }
-
-func (n *Node) probed(api http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path != fleet.ProbePath:
-			api.ServeHTTP(w, r)
-		case n.retired.Load():
-			w.WriteHeader(http.StatusServiceUnavailable)
-		default:
-			w.WriteHeader(http.StatusNoContent)
-		}
-	})
-}
-
 // Leave says goodbye, and waits for the calls under way.
 func (n *Node) Leave() {
 	n.leave()
@@ -186,48 +164,3 @@ func (n *Node) Leave() {
 	_ = n.nc.FlushTimeout(time.Second) // or else the hub finds out from the silence
 	n.nc.Close()
 }
-
-// asCaller gives a request the rights that the hub has found its sender to have.
-func asCaller(api http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var sent fleet.Caller
-		_ = json.Unmarshal([]byte(r.Header.Get(fleet.CallerHeader)), &sent) // without one there are no scopes
-		caller := &access.Caller{Name: sent.Name, TokenID: sent.TokenID, Session: sent.Session}
-		for _, scope := range sent.Scopes {
-			caller.Scopes = append(caller.Scopes, access.Scope(scope))
-		}
-		ctx := access.With(r.Context(), caller)
-		access.Note(ctx, "via", "hub")
-		api.ServeHTTP(w, r.WithContext(ctx))
-	})
-}
-
-// calls is a net.Listener for the tunnel's connections.
-type calls struct {
-	opened chan net.Conn
-	closed chan struct{}
-}
-
-func (c calls) offer(conn net.Conn) {
-	select {
-	case c.opened <- conn:
-	case <-c.closed:
-		_ = conn.Close()
-	}
-}
-
-func (c calls) Accept() (net.Conn, error) {
-	select {
-	case conn := <-c.opened:
-		return conn, nil
-	case <-c.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (c calls) Close() error {
-	close(c.closed)
-	return nil
-}
-
-func (calls) Addr() net.Addr { return &net.UnixAddr{Name: "fleet"} }

@@ -36,19 +36,12 @@ type reported struct {
 	unsettled map[string]sessions.AgentTask
 }
 
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
-
 func (r *reporter) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := r.follow(ctx); ctx.Err() == nil {
 			r.troubled(err)
 		}
-		pause(ctx, fleet.Beat)
+		fleet.Pause(ctx, fleet.Beat)
 	}
 }
 
@@ -209,7 +202,7 @@ func (r *reporter) send(ctx context.Context, report fleet.Report) (fleet.Receipt
 			if err = ctx.Err(); err == nil && wait > time.Second {
 				r.troubled(failure)
 			}
-			pause(ctx, wait)
+			fleet.Pause(ctx, wait)
 			continue
 		}
 		r.troubled(nil)

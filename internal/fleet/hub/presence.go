@@ -1,0 +1,61 @@
+package hub
+
+import (
+	"encoding/json"
+	"log/slog"
+	"reflect"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/agentapi/agentapi/internal/fleet"
+)
+
+const maxBeat = 16 << 10
+
+func (h *Hub) takeBeat(msg *nats.Msg) {
+	var p fleet.Presence
+	if len(msg.Data) > maxBeat || json.Unmarshal(msg.Data, &p) != nil || !fleet.Word.MatchString(p.Life) || !fleet.Word.MatchString(p.Store) {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	m := h.byKeyID[fleet.Sender(msg.Subject)]
+	// The first of two servers with one key stays the node.
+	if m == nil || m.online && (p.Store != m.presence.Store || p.Leaving && p.Life != m.presence.Life) {
+		return
+	}
+	h.setPresence(m, p, !p.Leaving)
+	var silence *time.Timer
+	silence = time.AfterFunc(fleet.Silence, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if m.silence == silence {
+			h.setPresence(m, m.presence, false)
+		}
+	})
+	if m.silence != nil {
+		m.silence.Stop()
+	}
+	m.silence = silence
+}
+
+func (h *Hub) setPresence(m *member, p fleet.Presence, online bool) {
+	if online == m.online && reflect.DeepEqual(p, m.presence) {
+		return
+	}
+	if m.online && (!online || p.Life != m.presence.Life) {
+		h.tunnel.Break(fleet.Up(m.keyID, "conn."+m.presence.Life+"."))
+		m.abandonReport()
+	}
+	if online != m.online {
+		slog.Info("a node has come or gone", "node", m.name, "online", online)
+		for id, s := range m.sessions {
+			next := *s
+			next.NodeAway = !online
+			m.sessions[id] = &next
+		}
+	}
+	m.presence, m.online = p, online
+	h.changed(m)
+}
