@@ -84,7 +84,9 @@ type Presence struct {
 	Labels   map[string]string `json:"labels"`
 	Projects []string          `json:"projects"`
 	Capacity int               `json:"capacity"`
-	Leaving  bool              `json:"leaving,omitempty"`
+	// Behind is set until it has reported all that it had when this life began.
+	Behind  bool `json:"behind,omitempty"`
+	Leaving bool `json:"leaving,omitempty"`
 }
 
 // A Stamp orders a node's reports, since one that timed out may still arrive.

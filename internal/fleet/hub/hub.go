@@ -93,6 +93,7 @@ func Start(ctx context.Context, config fleet.HubConfig) (_ api.Fleet, err error)
 	if err := errors.Join(h.serveNodes(password), h.consume()); err != nil {
 		return nil, err
 	}
+	h.spawn(h.muster)
 	fleet.Pause(ctx, 200*time.Millisecond) // for the answers to the roll call, so that no first call finds a node away
 	return h, nil
 }

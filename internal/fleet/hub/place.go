@@ -111,7 +111,7 @@ func (v *view) join(number uint64, sessionID string, n needs) *ticket {
 
 // admit gives room to the oldest tickets that fit it.
 func (v *view) admit() {
-	if len(v.line) == 0 {
+	if len(v.line) == 0 || !v.mustered {
 		return
 	}
 	stuck := map[string]bool{}

@@ -59,3 +59,27 @@ func (h *Hub) setPresence(m *member, p fleet.Presence, online bool) {
 	m.presence, m.online = p, online
 	h.changed(m)
 }
+
+// maxMuster keeps a node that never ends its reports from stopping the fleet.
+const maxMuster = 2 * time.Minute
+
+// muster places no task until each node has reported its own, or counts as away. The store may be
+// a backup, in which a task still waits that has run since.
+func (h *Hub) muster() {
+	for began := time.Now(); h.life.Err() == nil && !h.endMuster(time.Since(began)); {
+		fleet.Pause(h.life, 50*time.Millisecond)
+	}
+}
+
+func (v *view) endMuster(waited time.Duration) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, m := range v.byKeyID {
+		if m.online && m.presence.Behind && waited < maxMuster || !m.online && waited < fleet.Silence {
+			return false
+		}
+	}
+	v.mustered = true
+	v.admit()
+	return true
+}

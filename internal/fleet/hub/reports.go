@@ -180,6 +180,9 @@ func (h *Hub) storeTask(ctx context.Context, node string, report fleet.Report) e
 		return err
 	}
 	_, err = h.changeTask(ctx, task.Key, func(r *taskRecord) (bool, error) {
+		if r.Node == "" && cmp.Or(r.Needs.Labels[nameLabel], node) == node {
+			r.claim = claim{node, report.Store} // a restore has lost the claim: only its node can know the key
+		}
 		if r.Node != node || r.View.SessionID != task.SessionID {
 			return false, errForeign
 		}

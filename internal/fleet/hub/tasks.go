@@ -100,6 +100,8 @@ func (v *view) show(r taskRecord) sessions.AgentTask {
 			task.WaitingFor, task.WaitReason = "node", l.explain(r.Needs)
 		} else if l == lacksRoom {
 			task.WaitingFor, task.WaitReason = "capacity", l.explain(r.Needs)
+		} else if !v.mustered {
+			task.WaitingFor, task.WaitReason = "node", "the hub has just started, and waits for the reports of its nodes"
 		}
 	} else if m := v.nodes[r.Node]; r.Node != "" && (m == nil || !m.online) {
 		if task.NodeAway, task.Request = true, nil; task.Outcome == "" {

@@ -31,6 +31,8 @@ type view struct {
 	// waiters are woken by a change to the task with their key.
 	waiters map[string]map[chan struct{}]bool
 	line    []*ticket
+	// mustered is set once tasks may be placed.
+	mustered bool
 }
 
 func newView() view {

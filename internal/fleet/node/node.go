@@ -106,7 +106,7 @@ func (n *Node) stay(ctx context.Context) {
 
 func (n *Node) live(ctx context.Context) error {
 	presence := n.Offer
-	presence.Life = rand.Text()[:12]
+	presence.Life, presence.Behind = rand.Text()[:12], true
 	tunnel := &fleet.Tunnel{Publish: n.nc.PublishRequest, Accept: n.calls.offer}
 	defer tunnel.Break("")
 	frames, err := n.nc.Subscribe(fleet.Down(n.id, "conn."+presence.Life+".>"), tunnel.Receive)
@@ -126,13 +126,16 @@ func (n *Node) live(ctx context.Context) error {
 	n.beat(ctx, &presence)
 	var reporting sync.WaitGroup
 	defer reporting.Wait()
-	reporting.Go(func() { (&reporter{Node: n, stamp: fleet.Stamp{Life: presence.Life}}).run(ctx) })
+	r := &reporter{Node: n, stamp: fleet.Stamp{Life: presence.Life}, caughtUp: make(chan struct{}, 1)}
+	reporting.Go(func() { r.run(ctx) })
 	beats := time.NewTicker(fleet.Beat)
 	defer beats.Stop()
 	for !presence.Leaving {
 		select {
 		case <-beats.C:
 		case <-called:
+		case <-r.caughtUp:
+			presence.Behind = false
 		case <-ctx.Done():
 			presence.Leaving = true
 		}

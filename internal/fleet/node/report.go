@@ -26,6 +26,8 @@ type reporter struct {
 	*Node
 	stamp fleet.Stamp
 	known map[string]*reported
+	// caughtUp is told once the hubs have all that there was at the start.
+	caughtUp chan struct{}
 }
 
 // reported is what the hubs have of a session.
@@ -84,7 +86,9 @@ func (r *reporter) take(ctx context.Context, event string, data []byte) (err err
 		for id := range r.known {
 			only = append(only, fleet.ShortID(id))
 		}
-		_, err = r.send(ctx, fleet.Report{Only: only})
+		if _, err = r.send(ctx, fleet.Report{Only: only}); err == nil {
+			fleet.Nudge(r.caughtUp)
+		}
 	}
 	return err
 }
