@@ -117,6 +117,7 @@ func TestANodeOrTheHubGoesAway(t *testing.T) {
 	h.result(cut).is(obj{"status": "waiting"})
 	events := h.under("/s/" + id).stream("/events")
 	next := h.order(obj{"sessionId": id, "prompt": "echo next"})
+	unwanted := h.order(obj{"sessionId": id, "prompt": "approve unwanted"})
 	n.kill()
 	drained(events)
 	for _, task := range []string{cut, next} {
@@ -124,7 +125,11 @@ func TestANodeOrTheHubGoesAway(t *testing.T) {
 	}
 	h.get("/v1/sessions/" + id).is(obj{"node": "one", "nodeAway": true})
 	h.call(fmt.Sprintf("GET /s/%s/messages", id), nil).problem(503)
-	h.call("POST "+cut+"/cancel", nil).refused(503)
+	sender, _ := holder(h.client, nil, "send")
+	for _, task := range []string{cut, unwanted} {
+		sender.ok("POST "+task+"/cancel", nil).is(obj{"outcome": absent, "prompt": "", "startedAt": absent, "waitReason": containing("away", "cancel")})
+	}
+	h.call("POST "+local+"/cancel", nil).refused(409)
 	h.call("GET "+local, nil).refused(503).is(containing("completed"))
 
 	two := h.node("two", newSite(t), "--project", project.dir)
@@ -134,7 +139,7 @@ func TestANodeOrTheHubGoesAway(t *testing.T) {
 	n.rejoin()
 	h.result(cut).is(obj{"outcome": "interrupted", "nodeAway": absent})
 	h.result(next).is(obj{"outcome": "completed"})
-	h.comesTo("/v1/tasks?limit=2", obj{"tasks": arr{obj{"outcome": "completed"}, obj{"outcome": "interrupted"}}})
+	h.comesTo("/v1/tasks?limit=3", obj{"tasks": arr{obj{"outcome": "cancelled"}, obj{"outcome": "completed"}, obj{"outcome": "interrupted"}}})
 }
 
 func TestANodeThatStopsTakesNoTaskWithIt(t *testing.T) {

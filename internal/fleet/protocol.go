@@ -36,8 +36,13 @@ func Sender(subject string) string { return strings.SplitN(subject, ".", 3)[1] }
 // CallerHeader carries a Caller through the tunnel, as JSON.
 const CallerHeader = "Agentapi-Caller"
 
-// ProbePath is where a hub asks a node whether it would take a task now. Yes is 204.
-const ProbePath = "/fleet/probe"
+// What a hub asks of a node beside its API. Yes is 204.
+const (
+	// ProbePath asks whether it would take a task now.
+	ProbePath = "/fleet/probe"
+	// WithdrawPath, with a task's key, asks it to refuse that task if it has not got it by now.
+	WithdrawPath = "/fleet/withdraw/"
+)
 
 // Caller is whom a hub has let in. The node applies the scopes.
 type Caller struct {

@@ -172,11 +172,7 @@ func (r routes) hubTasks() {
 		return r.Fleet.Task(c.Context(), c.PathValue("key"), patience, c.URL.Query().Get("past"))
 	})
 	serve(r, r.hubOp("POST /v1/tasks/{key}/cancel"), func(c call, _ none) (AgentTask, error) {
-		task, err := r.Fleet.Cancel(c.Context(), c.PathValue("key"))
-		if !access.From(c.Context()).Has(access.Read) {
-			task.Prompt = ""
-		}
-		return task, err
+		return r.Fleet.Cancel(c.Context(), c.PathValue("key"))
 	})
 	serve(r, r.hubOp("GET /v1/tasks"), func(c call, _ none) (TaskPage, error) {
 		limit, err := c.number("limit", 1, 20)

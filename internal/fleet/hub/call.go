@@ -2,7 +2,6 @@ package hub
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,11 +27,14 @@ func callerOf(ctx context.Context) fleet.Caller {
 // A host is one connection of one node to NATS.
 type host struct{ name, keyID, life string }
 
-// reach finds a node that is online, with the state file that the claim names, if it names one.
+// keeps says whether it has the state file that a claim names, if that names one.
+func (m *member) keeps(c claim) bool { return c.Store == "" || c.Store == m.presence.Store }
+
+// reach finds the node of a claim, if it is online with that state file.
 func (v *view) reach(c claim) (host, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if m := v.nodes[c.Node]; m != nil && m.online && cmp.Or(c.Store, m.presence.Store) == m.presence.Store {
+	if m := v.nodes[c.Node]; m != nil && m.online && m.keeps(c) {
 		return host{m.name, m.keyID, m.presence.Life}, nil
 	}
 	return host{}, refuse(http.StatusServiceUnavailable, "the node %s is away", c.Node)

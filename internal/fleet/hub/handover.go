@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/agentapi/agentapi/internal/agent"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/fleet"
@@ -30,21 +28,29 @@ func (h *Hub) answers(c claim, deadline time.Time) bool {
 		if err != nil {
 			return false
 		}
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, fleet.ProbePath, http.NoBody) // all of it is constant
-		if response, err := h.send(to, fleet.Caller{}, request); err == nil {
-			if _ = response.Body.Close(); response.StatusCode == http.StatusNoContent {
-				return true
-			}
+		if h.knock(ctx, to, http.MethodGet, fleet.ProbePath) == http.StatusNoContent {
+			return true
 		}
 	}
 	return false
+}
+
+// knock gives the status of a call with no body, which is 503 if the node does not answer.
+func (h *Hub) knock(ctx context.Context, to host, method, path string) int {
+	request, _ := http.NewRequestWithContext(ctx, method, path, http.NoBody) // the path is ours
+	response, err := h.send(to, fleet.Caller{}, request)
+	if err != nil {
+		return http.StatusServiceUnavailable
+	}
+	_ = response.Body.Close()
+	return response.StatusCode
 }
 
 // deliver hands a task to the node that it is claimed for.
 func (h *Hub) deliver(q queued, record taskRecord) (err error) {
 	var task sessions.AgentTask
 	settle := func(edit func(*taskRecord) bool) error {
-		_, err := h.changeTask(h.life, record.View.Key, func(r *taskRecord) (bool, error) { return !r.Delivered && r.View.Outcome == "" && edit(r), nil })
+		_, err := h.changeTask(h.life, record.View.Key, func(r *taskRecord) (bool, error) { return r.onItsWay() && edit(r), nil })
 		return err
 	}
 	if lost := h.lost(record.claim); lost != "" {
@@ -70,16 +76,20 @@ func (h *Hub) deliver(q queued, record taskRecord) (err error) {
 		o.Task.TimeoutSeconds = max(time.Until(record.Deadline), time.Nanosecond).Seconds()
 	}
 	err = h.call(ctx, host, o.Caller, call{method: http.MethodPost, path: "/v1/tasks", key: o.IdempotencyKey, in: o.Task, out: &task})
-	refusal, _ := errors.AsType[huma.StatusError](err)
 	switch {
 	case passing(err):
-		return err
-	case err == nil || refusal.GetStatus() == http.StatusUnprocessableEntity: // it has it already, with more time left
+		obstacle := fmt.Sprintf("%.500v", err)
+		return errors.Join(err, settle(func(r *taskRecord) bool {
+			differs := r.Obstacle != obstacle
+			r.Obstacle = obstacle
+			return differs
+		}))
+	case err == nil || statusIn(err) == http.StatusUnprocessableEntity: // it has it already, with more time left
 		return settle(func(r *taskRecord) bool {
 			r.Delivered = true
 			return true
 		})
-	case refusal.GetStatus() == http.StatusNotFound: // it had it, and the session was deleted there
+	case statusIn(err) == http.StatusNotFound: // it had it, and the session was deleted there
 		return settle(func(r *taskRecord) bool {
 			r.forget()
 			return true
@@ -89,6 +99,47 @@ func (h *Hub) deliver(q queued, record taskRecord) (err error) {
 	return settle(func(r *taskRecord) bool { return r.end(session.Failed, agent.FailureRefused, reason) })
 }
 
+// recall brings a cancel to the node of a task. An error says that it must be tried again.
+func (h *Hub) recall(record taskRecord, caller fleet.Caller) (err error) {
+	lost, has := h.lost(record.claim), false
+	if lost == "" && record.View.Outcome == "" {
+		if has, err = h.cancelOnNode(record, caller); err != nil {
+			return err
+		}
+	}
+	_, err = h.changeTask(h.life, record.View.Key, func(r *taskRecord) (bool, error) {
+		switch r.Cancelling = false; {
+		case !r.onItsWay():
+		case lost != "":
+			r.end(session.Interrupted, "", lost)
+		case has:
+			r.Delivered = true // its node reports how it ends
+		default:
+			r.end(session.Cancelled, "", "")
+		}
+		return true, nil
+	})
+	return err
+}
+
+// cancelOnNode says whether the node has the task. If not, it never will.
+func (h *Hub) cancelOnNode(record taskRecord, caller fleet.Caller) (has bool, _ error) {
+	to, err := h.reach(record.claim)
+	if err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(h.life, fleet.Silence)
+	defer cancel()
+	if !record.Delivered && h.knock(ctx, to, http.MethodPost, fleet.WithdrawPath+record.View.Key) == http.StatusServiceUnavailable {
+		return false, errors.New("the task may be arriving")
+	}
+	err = h.call(ctx, to, caller, call{method: http.MethodPost, path: "/v1/tasks/" + record.View.Key + "/cancel", out: new(struct{})})
+	if passing(err) {
+		return false, err
+	}
+	return statusIn(err) != http.StatusNotFound, nil
+}
+
 // lost says why a claim can never be met, if it cannot.
 func (v *view) lost(c claim) string {
 	v.mu.Lock()
@@ -96,7 +147,7 @@ func (v *view) lost(c claim) string {
 	switch m := v.nodes[c.Node]; {
 	case m != nil && m.keyID == "":
 		return fmt.Sprintf("The node %s was removed as it was given this task, so it is not sent again.", c.Node)
-	case m != nil && m.online && m.presence.Store != c.Store:
+	case m != nil && m.online && !m.keeps(c):
 		return fmt.Sprintf("The node %s has come back with another state file, so this task is not sent again.", c.Node)
 	}
 	return ""

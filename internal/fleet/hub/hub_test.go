@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,7 +38,9 @@ func newRig(t *testing.T) rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(started.Close)
-	return rig{started.(*Hub), t}
+	r := rig{started.(*Hub), t}
+	r.until("the muster", func() bool { return r.mustered })
+	return r
 }
 
 func (r rig) must(err error) {
@@ -66,13 +69,19 @@ func (r rig) beat(key fleet.Key, p fleet.Presence) {
 	r.takeBeat(&nats.Msg{Subject: fleet.Up(key.ID(), "beat"), Data: data})
 }
 
-// serve joins a node that has no session, takes any task, and cuts every other reply short.
-func (r rig) serve(key fleet.Key) (_ *node.Node, prompts chan string) {
-	mux, prompts := http.NewServeMux(), make(chan string, 8)
+// idleAPI is that of a server with no session.
+func idleAPI() *http.ServeMux {
+	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/server", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprint(w, `{"runtimes":[{"runtime":"demo","installed":true,"enabled":true}]}`)
 	})
 	mux.HandleFunc("GET /v1/events", func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() })
+	return mux
+}
+
+// serve joins a node that takes any task, and cuts every other reply short.
+func (r rig) serve(key fleet.Key) (_ *node.Node, prompts chan string) {
+	mux, prompts := idleAPI(), make(chan string, 8)
 	mux.HandleFunc("POST /v1/tasks", func(w http.ResponseWriter, request *http.Request) {
 		var task sessions.NewTask
 		_ = json.NewDecoder(request.Body).Decode(&task)
@@ -246,4 +255,50 @@ func TestAWriteIsAuditedThoughItsReplyIsCutShort(t *testing.T) {
 	if err != nil || len(entries) != 1 || entries[0].SessionID != id {
 		t.Errorf("the trail has %v: %v", entries, err)
 	}
+}
+
+func TestAHubHearsItsNodesBeforeItPlacesATask(t *testing.T) {
+	v, m := newView(), &member{}
+	v.byKeyID["key"] = m
+	for _, c := range []struct {
+		online, behind bool
+		waited         time.Duration
+		ends           bool
+	}{
+		{false, false, 0, false}, {false, true, fleet.Silence, true}, {true, true, fleet.Silence, false}, {true, true, maxMuster, true}, {true, false, 0, true},
+	} {
+		if m.online, m.presence.Behind = c.online, c.behind; v.endMuster(c.waited) != c.ends {
+			t.Errorf("%+v does not hold", c)
+		}
+	}
+}
+
+func TestACancelWaitsForATaskThatIsArriving(t *testing.T) {
+	r := newRig(t)
+	arriving, arrive := make(chan struct{}, 1), make(chan struct{})
+	var has, stopped atomic.Bool
+	mux := idleAPI()
+	mux.HandleFunc("POST /v1/tasks", func(http.ResponseWriter, *http.Request) {
+		fleet.Nudge(arriving)
+		<-arrive
+		has.Store(true)
+	})
+	mux.HandleFunc("POST /v1/tasks/{key}/cancel", func(w http.ResponseWriter, _ *http.Request) {
+		if stopped.Store(has.Load()); !stopped.Load() {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = fmt.Fprint(w, "{}")
+	})
+	n, err := node.Join(node.Config{URL: r.Address(), Key: r.add("one"), Offer: offer()}, mux)
+	r.must(err)
+	defer n.Leave()
+	task, err := r.Start(t.Context(), sessions.NewTask{Prompt: "hi", Runtime: "demo", ProjectPath: "/src"}, "")
+	r.must(err)
+	<-arriving
+	r.tunnel.Break("") // so the hub cannot know what became of its call
+	task, err = r.Cancel(t.Context(), task.Key)
+	if close(arrive); err != nil || task.Outcome != "" {
+		t.Fatalf("a task that may yet start is %q: %v", task.Outcome, err)
+	}
+	lab.Eventually(t, "the cancel", stopped.Load)
 }

@@ -81,6 +81,18 @@ func (l lack) explain(n needs) string {
 	}[l]
 }
 
+// delay says what a task with no node waits for, and why, unless it is about to get one.
+func (v *view) delay(n needs) (what, reason string) {
+	switch _, l := v.best(n); {
+	case l == lacksRoom:
+		return "capacity", l.explain(n)
+	case l == lacksNothing && !v.mustered:
+		return "node", "the hub has just started, and waits for the reports of its nodes"
+	default:
+		return "node", l.explain(n)
+	}
+}
+
 // A ticket is a task's place in this hub's line for a node.
 type ticket struct {
 	// number is that of its message in the queue.

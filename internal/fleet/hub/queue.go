@@ -33,6 +33,8 @@ type queued struct {
 	// Order is absent if it is in the object store, under ID. Messages for one task do not share it.
 	Order json.RawMessage `json:"order,omitempty"`
 	ID    string          `json:"id"`
+	// Cancel makes it a message with no order, but with this caller's cancel for the task's node.
+	Cancel *fleet.Caller `json:"cancel,omitempty"`
 }
 
 type order struct {
@@ -53,20 +55,40 @@ func (h *Hub) enqueue(ctx context.Context, record taskRecord, o order) (taskReco
 	} else if _, err := h.orders.PutBytes(ctx, q.ID, data); err != nil {
 		return record, refuse(http.StatusServiceUnavailable, "the fleet's store did not take the task: %v", err)
 	}
-	if data, err = json.Marshal(q); err != nil {
+	if err := h.push(ctx, q); err != nil {
 		return record, err
 	}
-	if err := persist(ctx, func(ctx context.Context) error {
+	return h.createTask(ctx, record)
+}
+
+// queueCancel keeps a cancel until the task's node has it. The message comes first, so that the mark never stands alone.
+func (h *Hub) queueCancel(ctx context.Context, record taskRecord) (taskRecord, error) {
+	if record.Cancelling {
+		return record, nil
+	}
+	brief := taskRecord{View: sessions.AgentTask{Key: record.View.Key}, Digest: record.Digest}
+	if err := h.push(ctx, queued{Record: brief, ID: rand.Text(), Cancel: new(callerOf(ctx))}); err != nil {
+		return record, err
+	}
+	return h.changeTask(ctx, record.View.Key, func(r *taskRecord) (bool, error) {
+		r.Cancelling = r.View.Outcome == ""
+		return r.Cancelling, nil
+	})
+}
+
+func (h *Hub) push(ctx context.Context, q queued) error {
+	data, err := json.Marshal(q)
+	if err != nil {
+		return err
+	}
+	return persist(ctx, func(ctx context.Context) error {
 		_, err := h.js.Publish(ctx, queueSubject, data, jetstream.WithMsgID(q.ID))
 		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.Description == "maximum messages exceeded" {
 			_ = h.orders.Delete(ctx, q.ID) // most have none
 			return refuse(http.StatusTooManyRequests, "the fleet's queue is at its limit of %d tasks; wait, or cancel some", maxQueue)
 		}
 		return err
-	}); err != nil {
-		return record, err
-	}
-	return h.createTask(ctx, record)
+	})
 }
 
 func (h *Hub) consume() error {
@@ -135,12 +157,18 @@ func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
 		return false, err
 	case record.Digest != q.Record.Digest:
 		return true, nil
+	case q.Cancel != nil:
+		err = h.recall(record, *q.Cancel)
+		return err == nil, err
 	case record.Delivered:
 		time.AfterFunc(holdTime, func() { h.release(record.Node, sessionID) }) // its report usually comes first
 		return true, nil
 	case record.View.Outcome != "":
 		h.release(record.Node, sessionID)
 		return true, nil
+	case record.Cancelling:
+		fleet.Await(h.life, changed, fleet.Beat)
+		return false, nil
 	case record.Node != "":
 		return false, h.deliver(q, record)
 	}

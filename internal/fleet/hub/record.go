@@ -27,12 +27,19 @@ type taskRecord struct {
 	// Delivered is set once its node is known to have it.
 	Delivered bool        `json:"delivered,omitempty"`
 	Stamp     fleet.Stamp `json:"stamp,omitzero"`
+	// Obstacle is why its node did not take it at the last attempt.
+	Obstacle string `json:"obstacle,omitempty"`
+	// Cancelling is set while the queue has a cancel for its node.
+	Cancelling bool `json:"cancelling,omitempty"`
 	// Deleted is set once its session is. The record stays, so that a repeated call starts nothing.
 	Deleted bool `json:"deleted,omitempty"`
 }
 
 func (r *taskRecord) exists() bool    { return r.View.Key != "" }
 func (r *taskRecord) unclaimed() bool { return r.exists() && r.Node == "" && r.View.Outcome == "" }
+
+// onItsWay says that it is claimed, and that only its node can say whether it has arrived.
+func (r *taskRecord) onItsWay() bool { return r.Node != "" && !r.Delivered && r.View.Outcome == "" }
 
 func (r *taskRecord) end(outcome session.Outcome, kind agent.FailureKind, reason string) bool {
 	v := &r.View
@@ -43,7 +50,7 @@ func (r *taskRecord) end(outcome session.Outcome, kind agent.FailureKind, reason
 // forget keeps only what stops a task of a deleted session from starting again.
 func (r *taskRecord) forget() {
 	r.View = sessions.AgentTask{Key: r.View.Key, SessionID: r.View.SessionID, CreatedAt: r.View.CreatedAt}
-	r.Needs, r.Delivered, r.Deleted = needs{}, true, true
+	r.Needs, r.Obstacle, r.Delivered, r.Deleted = needs{}, "", true, true
 }
 
 func (h *Hub) changeTask(ctx context.Context, key string, edit func(*taskRecord) (bool, error)) (taskRecord, error) {

@@ -12,8 +12,16 @@ func refuse(status int, format string, args ...any) error {
 	return huma.NewError(status, fmt.Sprintf(format, args...))
 }
 
+// statusIn is that of a refusal, and 0 for any other error.
+func statusIn(err error) int {
+	if refusal, ok := errors.AsType[huma.StatusError](err); ok {
+		return refusal.GetStatus()
+	}
+	return 0
+}
+
 // passing says whether an error is one that a later attempt may not meet.
 func passing(err error) bool {
-	refusal, ok := errors.AsType[huma.StatusError](err)
-	return err != nil && (!ok || refusal.GetStatus() >= http.StatusInternalServerError || refusal.GetStatus() == http.StatusTooManyRequests)
+	status := statusIn(err)
+	return err != nil && (status == 0 || status >= http.StatusInternalServerError || status == http.StatusTooManyRequests)
 }

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/agentapi/agentapi/internal/fleet"
@@ -86,11 +86,11 @@ func persist(ctx context.Context, call func(context.Context) error) error {
 		attempt, cancel := context.WithTimeout(ctx, attemptTime)
 		err := call(attempt)
 		cancel()
-		if _, refused := errors.AsType[huma.StatusError](err); err == nil || refused {
+		if err == nil || statusIn(err) != 0 {
 			return err
 		}
 		if fleet.Pause(ctx, wait); ctx.Err() != nil || time.Since(began) > 3*attemptTime {
-			return huma.Error503ServiceUnavailable("the fleet's store cannot be reached or written: " + err.Error())
+			return refuse(http.StatusServiceUnavailable, "the fleet's store cannot be reached or written: %v", err)
 		}
 	}
 }

@@ -94,22 +94,28 @@ func queuedView(key, sessionID, runtime, prompt string) sessions.AgentTask {
 func (v *view) show(r taskRecord) sessions.AgentTask {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	task := r.View
-	if task.Node = r.Node; r.unclaimed() {
-		if _, l := v.best(r.Needs); l < lacksRoom {
-			task.WaitingFor, task.WaitReason = "node", l.explain(r.Needs)
-		} else if l == lacksRoom {
-			task.WaitingFor, task.WaitReason = "capacity", l.explain(r.Needs)
-		} else if !v.mustered {
-			task.WaitingFor, task.WaitReason = "node", "the hub has just started, and waits for the reports of its nodes"
-		}
-	} else if m := v.nodes[r.Node]; r.Node != "" && (m == nil || !m.online) {
-		if task.NodeAway, task.Request = true, nil; task.Outcome == "" {
-			task.WaitingFor, task.WaitReason = "node", "its node "+r.Node+" is away"
-		}
-		if task.Status == "waiting" { // nobody can answer it now
+	task, m := r.View, v.nodes[r.Node]
+	if task.Node = r.Node; r.Node != "" && (m == nil || !m.online) {
+		if task.NodeAway, task.Request = true, nil; task.Status == "waiting" { // nobody can answer it now
 			task.Status = "running"
 		}
+	}
+	what, reason := "node", ""
+	switch {
+	case task.Outcome != "":
+	case r.unclaimed():
+		what, reason = v.delay(r.Needs)
+	case r.Cancelling && task.NodeAway:
+		reason = "its node " + r.Node + " is away, and will be told to cancel it"
+	case r.Cancelling:
+		reason = "its node " + r.Node + " has yet to answer the cancel"
+	case task.NodeAway:
+		reason = "its node " + r.Node + " is away"
+	case r.onItsWay() && r.Obstacle != "":
+		reason = "its node " + r.Node + " has not taken it yet: " + r.Obstacle
+	}
+	if reason != "" {
+		task.WaitingFor, task.WaitReason = what, reason
 	}
 	return task
 }
@@ -178,8 +184,8 @@ func (h *Hub) Task(ctx context.Context, key string, patience time.Duration, past
 	}
 }
 
-// Cancel ends a task in the queue, or asks its node to.
-func (h *Hub) Cancel(ctx context.Context, key string) (task sessions.AgentTask, err error) {
+// Cancel ends a task in the queue, or has its node do so, now or when that answers again.
+func (h *Hub) Cancel(ctx context.Context, key string) (sessions.AgentTask, error) {
 	changed, unwatch := h.watchTask(key)
 	defer unwatch()
 	record, err := h.findTask(ctx, key)
@@ -191,22 +197,32 @@ func (h *Hub) Cancel(ctx context.Context, key string) (task sessions.AgentTask, 
 			return waits && r.end(session.Cancelled, "", ""), nil
 		})
 	}
-	// One that is on its way to a node can be stopped only there.
-	for end := time.Now().Add(holdTime); err == nil && !record.Delivered && record.View.Outcome == "" && time.Now().Before(end) && !h.show(record).NodeAway; {
-		fleet.Await(ctx, changed, time.Second)
+	if err != nil {
+		return sessions.AgentTask{}, err
+	}
+	if record.Delivered {
+		if task, err := h.askNode(ctx, record, http.MethodPost, "/cancel"); !passing(err) || h.lost(record.claim) != "" {
+			return task, err
+		}
+	}
+	if record.View.Outcome == "" {
+		record, err = h.queueCancel(ctx, record)
+	} else if !ours {
+		err = refuse(http.StatusConflict, "the task has already ended")
+	}
+	// A node that is there answers soon, and then the reply has the outcome.
+	for end := time.Now().Add(reportLag); err == nil && record.onItsWay() && time.Now().Before(end) && !h.show(record).NodeAway; {
+		fleet.Await(ctx, changed, time.Until(end))
 		record, err = h.findTask(ctx, key)
 	}
-	switch {
-	case err != nil:
-		return task, err
-	case record.Delivered:
-		return h.askNode(ctx, record, http.MethodPost, "/cancel")
-	case record.View.Outcome == "":
-		return task, refuse(http.StatusServiceUnavailable, "the node %s may have the task, and does not answer; cancel it when that is back", record.Node)
-	case !ours:
-		return task, refuse(http.StatusConflict, "the task has already ended")
+	task := h.show(record)
+	if !access.From(ctx).Has(access.Read) { // as on a server, a sender learns only how it stands
+		task = sessions.AgentTask{
+			Key: task.Key, SessionID: task.SessionID, Runtime: task.Runtime, Status: task.Status, Outcome: task.Outcome, CreatedAt: task.CreatedAt,
+			WaitingFor: task.WaitingFor, WaitReason: task.WaitReason, Node: task.Node, NodeAway: task.NodeAway,
+		}
 	}
-	return h.show(record), nil
+	return task, err
 }
 
 // maxSkipped bounds the search for one page among the tasks of deleted sessions.

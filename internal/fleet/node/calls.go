@@ -9,22 +9,6 @@ import (
 	"github.com/agentapi/agentapi/internal/fleet"
 )
 
-// Retire keeps hubs from filling the room that a server makes as it stops. It still reports and answers.
-func (n *Node) Retire() { n.retired.Store(true) }
-
-func (n *Node) probed(api http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path != fleet.ProbePath:
-			api.ServeHTTP(w, r)
-		case n.retired.Load():
-			w.WriteHeader(http.StatusServiceUnavailable)
-		default:
-			w.WriteHeader(http.StatusNoContent)
-		}
-	})
-}
-
 // asCaller gives a request the rights that the hub has found its sender to have.
 func asCaller(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -38,11 +37,11 @@ type Node struct {
 	local *client.Client
 	http  *http.Server
 	calls calls
+	door  door
 	// shifted is told when the connection comes or goes.
 	shifted chan struct{}
 	leave   context.CancelFunc
 	running sync.WaitGroup
-	retired atomic.Bool
 
 	mu      sync.Mutex
 	trouble string
@@ -54,7 +53,7 @@ func Join(config Config, api http.Handler) (_ *Node, err error) {
 		Config: config, id: config.Key.ID(), local: inproc.Client(api), shifted: make(chan struct{}, 1),
 		calls: calls{make(chan net.Conn), make(chan struct{})},
 	}
-	n.http = &http.Server{Handler: n.probed(asCaller(api)), ReadHeaderTimeout: fleet.Silence}
+	n.http = &http.Server{Handler: asCaller(n.door.before(api)), ReadHeaderTimeout: fleet.Silence}
 	shift := func(*nats.Conn) { fleet.Nudge(n.shifted) }
 	n.nc, err = fleet.Connect(config.URL, config.CA, nats.UserInfo(config.Key.Name, config.Key.Secret), nats.Name(config.Key.Name),
 		nats.CustomInboxPrefix(fleet.Down(n.id, "inbox")), nats.RetryOnFailedConnect(true), nats.NoCallbacksAfterClientClose(),
@@ -158,6 +157,9 @@ func (n *Node) beat(ctx context.Context, presence *fleet.Presence) {
 	data, _ := json.Marshal(presence)              // it has nothing but strings and numbers
 	_ = n.nc.Publish(fleet.Up(n.id, "beat"), data) // the next will do
 }
+
+// Retire keeps hubs from filling the room that a server makes as it stops. It still reports and answers.
+func (n *Node) Retire() { n.door.retired.Store(true) }
 
 // Leave says goodbye, and waits for the calls under way.
 func (n *Node) Leave() {
