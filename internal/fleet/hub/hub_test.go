@@ -302,3 +302,53 @@ func TestACancelWaitsForATaskThatIsArriving(t *testing.T) {
 	}
 	lab.Eventually(t, "the cancel", stopped.Load)
 }
+
+func TestWhatANodeCanMakeTheFleetStore(t *testing.T) {
+	r := newRig(t)
+	r.beat(r.add("one"), offer())
+	r.mu.Lock()
+	m := r.nodes["one"]
+	r.mu.Unlock()
+	id, small, seq := uuid.NewString(), uuid.NewString(), int64(1)
+	task := func(key string, size int) error {
+		seq++
+		made := sessions.AgentTask{Key: key, SessionID: id, Error: strings.Repeat("x", size)}
+		_, err := r.store(t.Context(), m, fleet.Report{Stamp: fleet.Stamp{Life: "first", Seq: seq}, Task: encode(made)})
+		return err
+	}
+	r.must(r.report("one", seq, id, ""))
+	r.must(task(small, 0))
+	_, err := change(t.Context(), r.Hub, nodeSubject+"one", func(n *nodeRecord) (bool, error) {
+		n.Billed = allowance - billSize
+		return true, nil
+	})
+	r.must(err)
+	const large, fit = 60 << 10, billSize/(60<<10) + 1
+	for range 2 * fit { // one that swells and shrinks counts once
+		r.must(errors.Join(task(id, large), task(id, 0)))
+	}
+	for range fit - 2 {
+		r.must(task(uuid.NewString(), large))
+	}
+	for what, err := range map[string]error{
+		"a new task": task(uuid.NewString(), 0), "a task that swells": task(small, large), "a new session": r.report("one", seq, uuid.NewString(), ""),
+	} {
+		if statusIn(err) != http.StatusConflict {
+			t.Errorf("%s got %v", what, err)
+		}
+	}
+	r.must(task(small, 100))
+	index, err := r.index.Info(t.Context())
+	r.must(err)
+	record, _, err := load[nodeRecord](t.Context(), r.Hub, nodeSubject+"one")
+	if err != nil || record.Billed < allowance || index.State.Msgs != fit {
+		t.Errorf("the store has %d tasks and a bill of %d: %v", index.State.Msgs, record.Billed, err)
+	}
+	waiting, err := r.Start(t.Context(), sessions.NewTask{Prompt: "hi", Runtime: "demo", ProjectPath: "/src"}, "")
+	if err != nil || !strings.Contains(waiting.WaitReason, "key allows") {
+		t.Errorf("a task waits because %q: %v", waiting.WaitReason, err)
+	}
+	r.must(r.RemoveNode(t.Context(), "one"))
+	r.add("one")
+	r.must(task(uuid.NewString(), 0))
+}

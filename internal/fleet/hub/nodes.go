@@ -20,6 +20,8 @@ import (
 type nodeRecord struct {
 	// ID is that of its key, and empty once it is removed.
 	ID string `json:"id,omitempty"`
+	// Billed is how much of that key's allowance is used.
+	Billed int `json:"billed,omitempty"`
 }
 
 // AddNode makes a key. This is the only time that its secret is known.
@@ -32,7 +34,7 @@ func (h *Hub) AddNode(ctx context.Context, name string) (sessions.NewNode, error
 		if r.ID != "" && r.ID != key.ID() {
 			return false, refuse(http.StatusConflict, "there is a node %s already: remove it first to give it a new key", name)
 		}
-		r.ID = key.ID()
+		*r = nodeRecord{ID: key.ID()}
 		return true, nil
 	})
 	return sessions.NewNode{Name: name, Key: key.String(), Hub: h.address}, err

@@ -27,6 +27,7 @@ const (
 	lacksAgent
 	lacksProject
 	lacksLabels
+	lacksAllowance
 	lacksRoom
 	lacksNothing
 )
@@ -50,7 +51,9 @@ func (m *member) lacks(n needs) lack {
 			return lacksLabels
 		}
 	}
-	if m.free() <= 0 {
+	if m.spent() {
+		return lacksAllowance
+	} else if m.free() <= 0 {
 		return lacksRoom
 	}
 	return lacksNothing
@@ -73,11 +76,12 @@ func (l lack) explain(n needs) string {
 		labels = append(labels, name+"="+n.Labels[name])
 	}
 	return map[lack]string{
-		lacksPresence: "no node is online",
-		lacksAgent:    fmt.Sprintf("no node that is online has the agent %q", n.Runtime),
-		lacksProject:  fmt.Sprintf("no node that is online has both %s and the project %q", n.Runtime, n.Project),
-		lacksLabels:   fmt.Sprintf("no node that has its agent and project has the labels %q", labels),
-		lacksRoom:     "every node that could take it is full",
+		lacksPresence:  "no node is online",
+		lacksAgent:     fmt.Sprintf("no node that is online has the agent %q", n.Runtime),
+		lacksProject:   fmt.Sprintf("no node that is online has both %s and the project %q", n.Runtime, n.Project),
+		lacksLabels:    fmt.Sprintf("no node that has its agent and project has the labels %q", labels),
+		lacksAllowance: "every node that could take it has stored all that its key allows: remove it and add it again",
+		lacksRoom:      "every node that could take it is full",
 	}[l]
 }
 

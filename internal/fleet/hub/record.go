@@ -27,6 +27,8 @@ type taskRecord struct {
 	// Delivered is set once its node is known to have it.
 	Delivered bool        `json:"delivered,omitempty"`
 	Stamp     fleet.Stamp `json:"stamp,omitzero"`
+	// Charged is what it counts against its node's allowance.
+	Charged int `json:"charged,omitempty"`
 	// Obstacle is why its node did not take it at the last attempt.
 	Obstacle string `json:"obstacle,omitempty"`
 	// Cancelling is set while the queue has a cancel for its node.
@@ -68,20 +70,24 @@ func (h *Hub) changeTask(ctx context.Context, key string, edit func(*taskRecord)
 
 // createTask stores a record unless its key has one, and returns the one that it has then.
 func (h *Hub) createTask(ctx context.Context, record taskRecord) (taskRecord, error) {
-	key := record.View.Key
-	return h.changeTask(ctx, key, func(r *taskRecord) (bool, error) {
+	return h.changeTask(ctx, record.View.Key, func(r *taskRecord) (bool, error) {
 		if r.exists() {
 			return false, nil
 		}
-		attempt, cancel := context.WithTimeout(ctx, attemptTime)
-		defer cancel()
-		ack, err := h.js.Publish(attempt, indexSubject+record.View.SessionID, []byte(key), jetstream.WithMsgID(key))
-		if err == nil {
-			*r = record
-			r.Index = ack.Sequence
-		}
-		return true, err
+		*r = record
+		return true, h.enlist(ctx, r)
 	})
+}
+
+// enlist gives a new task its place in the index.
+func (h *Hub) enlist(ctx context.Context, r *taskRecord) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	defer cancel()
+	ack, err := h.js.Publish(ctx, indexSubject+r.View.SessionID, []byte(r.View.Key), jetstream.WithMsgID(r.View.Key))
+	if err == nil {
+		r.Index = ack.Sequence
+	}
+	return err
 }
 
 func (v *view) watchTask(key string) (changed chan struct{}, unwatch func()) {

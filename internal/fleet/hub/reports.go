@@ -26,6 +26,8 @@ type sessionRecord struct {
 	View    *sessions.AgentSession `json:"view,omitempty"`
 	Settled string                 `json:"settled,omitempty"`
 	Stamp   fleet.Stamp            `json:"stamp"`
+	// Charged is what it counts against its node's allowance.
+	Charged int `json:"charged,omitempty"`
 }
 
 // These bound what one node can make every hub remember. Past maxSummaries only small ones are taken.
@@ -119,11 +121,12 @@ func encode(value any) []byte {
 func footprint(data []byte) int { return len(data) + 64*bytes.Count(data, []byte("{")) }
 
 func (h *Hub) store(ctx context.Context, m *member, report fleet.Report) (receipt fleet.Receipt, err error) {
+	defer h.bill(m)
 	switch {
 	case report.Session != nil:
 		receipt.Settled, err = h.storeSession(ctx, m, report)
 	case report.Task != nil:
-		err = h.storeTask(ctx, m.name, report)
+		err = h.storeTask(ctx, m, report)
 	case report.Only != nil:
 		for _, id := range h.others(m, report.Only) {
 			err = cmp.Or(err, h.deleteSession(ctx, m.name, id, report.Stamp))
@@ -161,25 +164,32 @@ func (h *Hub) storeSession(ctx context.Context, m *member, report fleet.Report) 
 		} else if !report.After(r.Stamp) || settled == r.Settled && reflect.DeepEqual(r.View, &s) {
 			return false, nil
 		}
-		*r = sessionRecord{m.name, &s, settled, report.Stamp}
-		return true, nil
+		r.Node, r.View, r.Settled, r.Stamp = m.name, &s, settled, report.Stamp
+		return true, h.charge(m, &r.Charged, stored)
 	})
 	return record.Settled, err
 }
 
-func (h *Hub) storeTask(ctx context.Context, node string, report fleet.Report) error {
+func (h *Hub) storeTask(ctx context.Context, m *member, report fleet.Report) error {
 	var task sessions.AgentTask
-	if json.Unmarshal(report.Task, &task) != nil || !isID(task.Key) || !isID(task.SessionID) || len(encode(task)) > fleet.MaxReport {
+	if json.Unmarshal(report.Task, &task) != nil || !isID(task.Key) || !isID(task.SessionID) {
+		return errMalformed
+	}
+	node, stored := m.name, encode(task)
+	if len(stored) > fleet.MaxReport {
 		return errMalformed
 	}
 	if home, _, err := load[sessionRecord](ctx, h, sessionSubject+task.SessionID); err != nil || home.Node != node {
 		return cmp.Or(err, errForeign)
 	}
-	record, err := h.createTask(ctx, taskRecord{View: task, claim: claim{node, report.Store}, Delivered: true, Stamp: report.Stamp})
-	if err != nil || record.Stamp == report.Stamp && record.Node == node {
-		return err
-	}
-	_, err = h.changeTask(ctx, task.Key, func(r *taskRecord) (bool, error) {
+	_, err := h.changeTask(ctx, task.Key, func(r *taskRecord) (bool, error) {
+		if !r.exists() {
+			*r = taskRecord{View: task, claim: claim{node, report.Store}, Delivered: true, Stamp: report.Stamp}
+			if err := h.charge(m, &r.Charged, stored); err != nil {
+				return false, err
+			}
+			return true, h.enlist(ctx, r)
+		}
 		if r.Node == "" && cmp.Or(r.Needs.Labels[nameLabel], node) == node {
 			r.claim = claim{node, report.Store} // a restore has lost the claim: only its node can know the key
 		}
@@ -189,8 +199,10 @@ func (h *Hub) storeTask(ctx context.Context, node string, report fleet.Report) e
 		if task.CreatedAt = r.View.CreatedAt; !report.After(r.Stamp) || reflect.DeepEqual(r.View, task) && r.Delivered {
 			return false, nil
 		}
-		r.View, r.Delivered, r.Stamp, r.Deleted = task, true, report.Stamp, false
-		return true, nil
+		if r.View, r.Delivered, r.Stamp, r.Deleted = task, true, report.Stamp, false; r.Charged == 0 {
+			return true, nil // a hub has made it, for a caller
+		}
+		return true, h.charge(m, &r.Charged, stored)
 	})
 	return err
 }

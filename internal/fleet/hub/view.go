@@ -55,6 +55,8 @@ type member struct {
 	// sizes are the footprints of its sessions, and size their sum.
 	sizes map[string]int
 	size  int
+	// billed is the part of its allowance that its record shows as used, and unbilled what this hub has yet to add.
+	billed, unbilled int
 	// promised are the sessions that this hub has given it, and that it has not yet reported.
 	promised map[string]bool
 	shown    *sessions.Node
@@ -123,7 +125,7 @@ func (h *Hub) apply(subject string, data []byte, seq uint64) {
 	var node nodeRecord
 	var session sessionRecord
 	if name, ok := strings.CutPrefix(subject, nodeSubject); ok && json.Unmarshal(data, &node) == nil {
-		h.rekey(h.member(name), node.ID)
+		h.putNode(h.member(name), node)
 	} else if id, ok := strings.CutPrefix(subject, sessionSubject); ok && json.Unmarshal(data, &session) == nil {
 		h.putSession(h.member(session.Node), id, session.View, footprint(data))
 	} else {
@@ -131,15 +133,16 @@ func (h *Hub) apply(subject string, data []byte, seq uint64) {
 	}
 }
 
-func (h *Hub) rekey(m *member, keyID string) {
-	if m.keyID != "" && m.keyID != keyID {
+func (h *Hub) putNode(m *member, r nodeRecord) {
+	if m.keyID != "" && m.keyID != r.ID {
 		delete(h.byKeyID, m.keyID)
+		m.unbilled = 0
 		if h.setPresence(m, fleet.Presence{}, false); h.broker != nil {
 			h.broker.expel(m.name)
 		}
 	}
-	if m.keyID = keyID; keyID != "" {
-		h.byKeyID[keyID] = m
+	if m.keyID, m.billed = r.ID, r.Billed; r.ID != "" {
+		h.byKeyID[r.ID] = m
 	}
 	h.changed(m)
 }
