@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -23,8 +22,9 @@ type Fleet interface {
 	Offers() ServerInfo
 	Runtimes(context.Context) Runtimes
 
-	// Sessions also gives a channel that is closed at the next change to them or to the nodes.
-	Sessions() ([]*AgentSession, <-chan struct{})
+	// Sessions gives those that the caller may see, newest first, and a channel that is closed at the
+	// next change to them or to the nodes.
+	Sessions(context.Context) ([]*AgentSession, <-chan struct{})
 	Session(ctx context.Context, id string) (AgentSession, error)
 	Create(context.Context, NewSession) (AgentSession, error)
 	Fork(ctx context.Context, id string, body any) (AgentSession, error)
@@ -66,12 +66,6 @@ func (r routes) hubServer() {
 	})
 }
 
-func (r routes) visible(ctx context.Context) ([]*AgentSession, <-chan struct{}) {
-	all, changed := r.Fleet.Sessions()
-	caller := access.From(ctx)
-	return slices.DeleteFunc(all, func(s *AgentSession) bool { return !caller.Sees(s.ID) }), changed
-}
-
 func (r routes) hubSessions() {
 	serve(r, r.hubOp("POST /v1/sessions").answers(http.StatusCreated), func(c call, in NewSession) (AgentSession, error) {
 		s, err := r.Fleet.Create(c.Context(), in)
@@ -87,10 +81,7 @@ func (r routes) hubSessions() {
 		return r.Fleet.Session(c.Context(), c.PathValue("sessionId"))
 	})
 	serve(r, r.hubOp("GET /v1/sessions"), func(c call, _ none) (SessionPage, error) {
-		all, _ := r.visible(c.Context())
-		slices.SortFunc(all, func(a, b *AgentSession) int {
-			return cmp.Or(cmp.Compare(b.CreatedAt, a.CreatedAt), cmp.Compare(a.ID, b.ID))
-		})
+		all, _ := r.Fleet.Sessions(c.Context())
 		return pageOf(c, all, func(s *AgentSession) string { return s.Status }, func(s *AgentSession) (AgentSession, error) { return *s, nil })
 	})
 	serve(r, r.hubOp("GET /v1/events"), func(c call, _ none) (*huma.StreamResponse, error) {
@@ -128,7 +119,7 @@ func (r routes) followFleet(ctx context.Context, out *server.Stream) error {
 	var nodes map[string]*Node
 	for first := true; ; first = false {
 		began := time.Now()
-		all, changed := r.visible(ctx)
+		all, changed := r.Fleet.Sessions(ctx)
 		if access.From(ctx).Session == "" {
 			nodes = mirror(nodes, r.Fleet.Nodes(), func(n *Node) string { return n.Name },
 				func(n *Node) { out.Event(0, nodeUpdated, n) }, func(name string) { out.Event(0, nodeRemoved, NodeGone{name}) })

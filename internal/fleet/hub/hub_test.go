@@ -213,7 +213,7 @@ func TestWhatANodeCanMakeAHubRemember(t *testing.T) {
 	r.must(r.report("one", 4, id, ""))
 	r.must(r.deleteSession(t.Context(), "one", id, fleet.Stamp{Life: "first", Seq: 5}))
 	r.until("the session to be forgotten", func() bool {
-		return len(r.ahead)+len(r.homes)+len(r.nodes["one"].sizes) == 0 && r.nodes["one"].size == maxSummaries
+		return len(r.ahead)+len(r.listings)+len(r.order)+len(r.nodes["one"].sessions) == 0 && r.nodes["one"].size == maxSummaries
 	})
 }
 
@@ -351,4 +351,27 @@ func TestWhatANodeCanMakeTheFleetStore(t *testing.T) {
 	r.must(r.RemoveNode(t.Context(), "one"))
 	r.add("one")
 	r.must(task(uuid.NewString(), 0))
+}
+
+func TestSessionsStayInOrder(t *testing.T) {
+	v := newView()
+	m := v.member("one")
+	m.keyID = "key"
+	for _, step := range []struct{ id, createdAt, want string }{
+		{"b", "2", "b"}, {"a", "1", "ba"}, {"d", "3", "dba"}, {"c", "3", "cdba"}, {"d", "3", "cdba"}, {"a", "4", "acdb"}, {"d", "", "acb"}, {"d", "", "acb"},
+	} {
+		var s *sessions.AgentSession
+		if step.createdAt != "" {
+			s = &sessions.AgentSession{ID: step.id, CreatedAt: step.createdAt, Status: "running"}
+		}
+		v.putSession(m, step.id, s, 1)
+		all, _ := v.Sessions(t.Context())
+		got := ""
+		for _, s := range all {
+			got += s.ID
+		}
+		if got != step.want || m.running != len(got) || m.size != len(got) {
+			t.Fatalf("after %v the order is %s, and %d of the size %d run", step, got, m.running, m.size)
+		}
+	}
 }

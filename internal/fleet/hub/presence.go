@@ -50,10 +50,10 @@ func (h *Hub) setPresence(m *member, p fleet.Presence, online bool) {
 	}
 	if online != m.online {
 		slog.Info("a node has come or gone", "node", m.name, "online", online)
-		for id, s := range m.sessions {
-			next := *s
+		for _, l := range m.sessions {
+			next := *l.session
 			next.NodeAway = !online
-			m.sessions[id] = &next
+			l.session = &next
 		}
 	}
 	m.presence, m.online = p, online

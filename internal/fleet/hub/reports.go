@@ -142,19 +142,27 @@ func isTime(text string) bool {
 	return err == nil
 }
 
+func (v *view) crowded(m *member, id string, size int) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	total := m.size + size
+	if old := m.sessions[id]; old != nil {
+		total -= old.size
+	} else if len(m.sessions) >= maxSessions {
+		return true
+	}
+	return size > smallSummary && total > maxSummaries
+}
+
 func (h *Hub) storeSession(ctx context.Context, m *member, report fleet.Report) (settled string, _ error) {
 	var s sessions.AgentSession
 	if json.Unmarshal(report.Session, &s) != nil || !isID(s.ID) || !isTime(s.CreatedAt) || !isTime(s.UpdatedAt) || s.USD < 0 || s.USD > 1e9 {
 		return "", errMalformed
 	}
 	stored := encode(s)
-	size := footprint(stored)
-	h.mu.Lock()
-	crowded := m.sessions[s.ID] == nil && len(m.sessions) >= maxSessions || size > smallSummary && m.size-m.sizes[s.ID]+size > maxSummaries
-	h.mu.Unlock()
 	if len(stored) > fleet.MaxReport {
 		return "", errMalformed
-	} else if crowded {
+	} else if h.crowded(m, s.ID, footprint(stored)) {
 		return "", refuse(http.StatusConflict, "a node may have %d sessions at most, with %d MiB of summaries: delete some", maxSessions, maxSummaries>>20)
 	}
 	record, err := change(ctx, h, sessionSubject+s.ID, func(r *sessionRecord) (bool, error) {

@@ -15,15 +15,6 @@ import (
 	"github.com/agentapi/agentapi/internal/fleet"
 )
 
-func (v *view) known(id string) (*sessions.AgentSession, <-chan struct{}) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if m := v.homes[id]; m != nil && m.keyID != "" {
-		return m.sessions[id], v.onChange
-	}
-	return nil, v.onChange
-}
-
 // locate names the node of a session that the caller may use.
 func (h *Hub) locate(ctx context.Context, id string) (node string, err error) {
 	if caller := access.From(ctx); !caller.Sees(id) {

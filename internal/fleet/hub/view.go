@@ -19,10 +19,11 @@ import (
 
 // A view is a hub's copy of the nodes and sessions. Tasks are read when they are needed.
 type view struct {
-	mu      sync.Mutex
-	nodes   map[string]*member // by name
-	byKeyID map[string]*member
-	homes   map[string]*member // by session
+	mu       sync.Mutex
+	nodes    map[string]*member // by name
+	byKeyID  map[string]*member
+	listings map[string]*listing // by ID
+	order    []*listing
 	// Values come both by the watch, which has got as far as watched, and by reads. ahead has the
 	// numbers of those that the watch has yet to bring.
 	watched  uint64
@@ -37,7 +38,7 @@ type view struct {
 
 func newView() view {
 	return view{
-		nodes: map[string]*member{}, byKeyID: map[string]*member{}, homes: map[string]*member{}, ahead: map[string]uint64{},
+		nodes: map[string]*member{}, byKeyID: map[string]*member{}, listings: map[string]*listing{}, ahead: map[string]uint64{},
 		onChange: make(chan struct{}), waiters: map[string]map[chan struct{}]bool{},
 	}
 }
@@ -48,13 +49,10 @@ type member struct {
 	presence    fleet.Presence
 	online      bool
 	silence     *time.Timer
-	// sessions never change: a change makes a new one.
-	sessions map[string]*sessions.AgentSession
-	running  int
-	usd      float64
-	// sizes are the footprints of its sessions, and size their sum.
-	sizes map[string]int
-	size  int
+	sessions    map[string]*listing
+	// running, size and usd are sums over its sessions.
+	running, size int
+	usd           float64
 	// billed is the part of its allowance that its record shows as used, and unbilled what this hub has yet to add.
 	billed, unbilled int
 	// promised are the sessions that this hub has given it, and that it has not yet reported.
@@ -66,7 +64,7 @@ type member struct {
 
 func (v *view) member(name string) *member {
 	if v.nodes[name] == nil {
-		v.nodes[name] = &member{name: name, sessions: map[string]*sessions.AgentSession{}, sizes: map[string]int{}, promised: map[string]bool{}}
+		v.nodes[name] = &member{name: name, sessions: map[string]*listing{}, promised: map[string]bool{}}
 	}
 	return v.nodes[name]
 }
@@ -147,31 +145,6 @@ func (h *Hub) putNode(m *member, r nodeRecord) {
 	h.changed(m)
 }
 
-func works(s *sessions.AgentSession) int {
-	if s.Status == "running" || s.Status == "waiting_permission" {
-		return 1
-	}
-	return 0
-}
-
-// putSession takes nil for one that is deleted.
-func (v *view) putSession(m *member, id string, s *sessions.AgentSession, size int) {
-	if old := m.sessions[id]; old != nil {
-		m.running, m.usd, m.size = m.running-works(old), m.usd-old.USD, m.size-m.sizes[id]
-	}
-	delete(m.promised, id)
-	if s == nil {
-		delete(m.sessions, id)
-		delete(m.sizes, id)
-		delete(v.homes, id)
-	} else {
-		s.Node, s.NodeAway = m.name, !m.online
-		m.sessions[id], v.homes[id], m.running, m.usd = s, m, m.running+works(s), m.usd+s.USD
-		m.sizes[id], m.size = size, m.size+size
-	}
-	v.changed(m)
-}
-
 // changed shows a node anew, and wakes whoever waits for anything of the view.
 func (v *view) changed(m *member) {
 	p := m.presence
@@ -197,18 +170,6 @@ func (v *view) Nodes() []*sessions.Node {
 	v.mu.Unlock()
 	slices.SortFunc(nodes, func(a, b *sessions.Node) int { return cmp.Compare(a.Name, b.Name) })
 	return nodes
-}
-
-// Sessions lists those of all nodes in no order, with a channel that is closed at the next change
-// to them or to the nodes.
-func (v *view) Sessions() ([]*sessions.AgentSession, <-chan struct{}) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	all := make([]*sessions.AgentSession, 0, len(v.homes))
-	for _, m := range v.byKeyID {
-		all = slices.AppendSeq(all, maps.Values(m.sessions))
-	}
-	return all, v.onChange
 }
 
 // Offers is what the nodes that are online have between them. It has a mode only if all
