@@ -63,6 +63,8 @@ ROWS = [
     Row("streams.last", "5,000 idle streams: the last gets it in", "ms"),
     Row("turn.direct-ms", "Real turn: driven directly", "ms"),
     Row("turn.direct-cpu-ms", "Real turn: the agent's CPU", "ms"),
+    Row("turn.relay-ms", "A bare relay: added time", "ms"),
+    Row("turn.relay-cpu", "A bare relay: its CPU to the agent's", "%"),
     Row("turn.plain-ms", "Real turn: added time", "ms", 5),
     Row("turn.plain-spread-ms", "Real turn: its interquartile range", "ms"),
     Row("turn.plain-cpu", "Real turn: our CPU to the agent's", "%", 5),

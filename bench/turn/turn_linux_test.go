@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -25,9 +26,18 @@ const (
 	warmUps, rounds = 5, 61
 	prompt          = "[[words 20 5]]"
 	lastWord        = "w19"
+	// These end a turn, in the agent's output and in a server's.
+	result, stable = `"type":"result"`, `"status":"stable"`
 )
 
-func TestMain(m *testing.M) { lab.Main(m) }
+var protocolFlags = strings.Fields("-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages")
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == relayCommand {
+		relay(os.Args[2])
+	}
+	lab.Main(m)
+}
 
 // A way is one Claude Code, and how to have it take a turn.
 type way struct {
@@ -41,7 +51,14 @@ type way struct {
 
 // BenchmarkTurn gives each way the same turns by rotation, so that all meet the same load.
 func BenchmarkTurn(b *testing.B) {
-	ways := []*way{direct(b), served(b, "plain", "--checkpoints=false"), served(b, "checkpoints", "--checkpoints=true")}
+	self, err := os.Executable()
+	must(b, err)
+	ways := []*way{
+		direct(b),
+		served(b, "relay", self, relayCommand),
+		served(b, "plain", *binary, "server", "--port=0", "--checkpoints=false", "--"),
+		served(b, "checkpoints", *binary, "server", "--port=0", "--checkpoints=true", "--"),
+	}
 	for range warmUps {
 		for _, w := range ways {
 			w.turn()
@@ -79,7 +96,7 @@ func BenchmarkTurn(b *testing.B) {
 // direct lasts from writing the prompt to reading the result.
 func direct(b *testing.B) *way {
 	l := lab.New(b)
-	cmd := l.Command(l.Bin("claude"), strings.Fields("-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages")...)
+	cmd := l.Command(l.Bin("claude"), protocolFlags...)
 	in, err := cmd.StdinPipe()
 	must(b, err)
 	out, err := cmd.StdoutPipe()
@@ -87,17 +104,21 @@ func direct(b *testing.B) *way {
 	start(b, cmd)
 	lines := bufio.NewScanner(out)
 	return &way{pid: cmd.Process.Pid, turn: func() {
-		_, err := fmt.Fprintf(in, `{"type":"user","message":{"role":"user","content":%q}}`+"\n", prompt)
-		must(b, err)
+		must(b, say(in, prompt))
 		skipTo(b, lines, lastWord)
-		skipTo(b, lines, `"type":"result"`)
+		skipTo(b, lines, result)
 	}}
 }
 
+func say(agent io.Writer, text string) error {
+	_, err := fmt.Fprintf(agent, `{"type":"user","message":{"role":"user","content":%q}}`+"\n", text)
+	return err
+}
+
 // served lasts from posting the prompt to reading that the status is stable.
-func served(b *testing.B, name, option string) *way {
+func served(b *testing.B, name, program string, args ...string) *way {
 	l := lab.New(b)
-	cmd := l.Command(*binary, "server", "--port=0", option, "--", l.Bin("claude"))
+	cmd := l.Command(program, append(args, l.Bin("claude"))...)
 	stderr, err := cmd.StderrPipe()
 	must(b, err)
 	start(b, cmd)
@@ -112,11 +133,11 @@ func served(b *testing.B, name, option string) *way {
 	must(b, err)
 	b.Cleanup(func() { _ = stream.Close() })
 	events := bufio.NewScanner(stream)
-	skipTo(b, events, `"status":"stable"`)
+	skipTo(b, events, stable)
 	return &way{name: name, pid: cmd.Process.Pid, turn: func() {
 		must(b, server.Do(b.Context(), http.MethodPost, "/message", map[string]string{"type": "user", "content": prompt}, nil))
 		skipTo(b, events, lastWord)
-		skipTo(b, events, `"status":"stable"`)
+		skipTo(b, events, stable)
 	}}
 }
 
