@@ -12,7 +12,7 @@ RACE = GOFLAGS="$$(go env GOFLAGS) -race -gcflags=modernc.org/...=-d=checkptr=0"
 SLOWEST = ./e2e ./internal/agent/tui ./web ./internal/agent/opencode ./internal/agent/logfile
 
 # The machine's own Node.js may be too old.
-IN_WEB = node=$$(scripts/install-agents --node) && export PATH="$$node:$$PATH" && cd web &&
+IN_WEB = node=$$(scripts/find-node) && export PATH="$$node:$$PATH" && cd web &&
 
 .PHONY: build agents web/node_modules chat ts-client compile test lint gen fuzz chaos bench bench-fleet bench-growth snapshot release-check release
 

@@ -37,7 +37,7 @@ func Runtime(agentType string) (Agent, error) {
 // Installed says why the agent cannot be run by its command's name.
 func (a Agent) Installed() error {
 	if _, err := exec.LookPath(a.Commands[0]); err != nil && a.Commands[0] != DemoCommand {
-		return fmt.Errorf("%s is not installed where the server runs: see `agentapi doctor`", a.Name)
+		return fmt.Errorf("%s is not installed where agentapi runs: see `agentapi doctor`", a.Name)
 	}
 	return nil
 }
