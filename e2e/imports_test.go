@@ -70,7 +70,7 @@ var mayImport = map[string]string{
 	"cli":              "access agent agent/catalog api api/conversation api/mcp api/sessions app client console fleet fleet/node server session update webhook workspace " + anyModule,
 	"web":              "",
 	"fleet":            "github.com/nats-io/nats.go",
-	"fleet/node":       "access api/sessions client fleet inproc session github.com/nats-io/nats.go",
+	"fleet/node":       "access api/sessions client fleet inproc session sse github.com/nats-io/nats.go",
 	"fleet/hub":        "access agent api api/sessions fleet session " + anyModule,
 	"cmd/agentapi-hub": "cli fleet/hub",
 	"cmd/agentapi":     "cli",

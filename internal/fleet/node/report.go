@@ -1,13 +1,12 @@
 package node
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -18,6 +17,7 @@ import (
 	"github.com/agentapi/agentapi/client"
 	"github.com/agentapi/agentapi/internal/api/sessions"
 	"github.com/agentapi/agentapi/internal/fleet"
+	"github.com/agentapi/agentapi/internal/sse"
 )
 
 // A reporter keeps the hubs' copy of the sessions and tasks up to date. It reads the server's own
@@ -54,17 +54,15 @@ func (r *reporter) follow(ctx context.Context) error {
 	}
 	defer func() { _ = stream.Close() }()
 	r.known = map[string]*reported{}
-	var event string
-	for lines := bufio.NewReader(stream); err == nil; {
-		var line []byte
-		line, err = lines.ReadBytes('\n')
-		if name, ok := bytes.CutPrefix(line, []byte("event: ")); ok {
-			event = string(bytes.TrimSpace(name))
-		} else if data, ok := bytes.CutPrefix(line, []byte("data: ")); ok && err == nil {
-			err = r.take(ctx, event, data)
+	for frame, err := range sse.Frames(stream) {
+		if err == nil {
+			err = r.take(ctx, frame.Name, frame.Data)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return io.EOF
 }
 
 func (r *reporter) take(ctx context.Context, event string, data []byte) (err error) {
@@ -75,7 +73,7 @@ func (r *reporter) take(ctx context.Context, event string, data []byte) (err err
 	switch event {
 	case sessions.SessionUpdated:
 		err = r.session(ctx, session)
-		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusNotFound {
+		if client.StatusOf(err) == http.StatusNotFound {
 			err = nil // its deletion comes next
 		}
 	case sessions.SessionRemoved:
