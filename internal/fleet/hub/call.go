@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/agentapi/agentapi/internal/access"
 	"github.com/agentapi/agentapi/internal/fleet"
@@ -44,7 +45,30 @@ func (v *view) reach(c claim) (host, error) {
 func (h *Hub) dial(_ context.Context, _, address string) (net.Conn, error) {
 	name, _, _ := net.SplitHostPort(address)
 	keyID, life, _ := strings.Cut(name, ".")
-	return h.tunnel.Open(fleet.Up(keyID, fmt.Sprintf("conn.%s.%s.%d", life, h.id, h.calls.Add(1)))), nil
+	conn := h.tunnel.Open(fleet.Up(keyID, fmt.Sprintf("conn.%s.%s.%d", life, h.id, h.calls.Add(1))))
+	closed := make(chan struct{})
+	return patient{conn, closed, sync.OnceFunc(func() { close(closed) })}, nil
+}
+
+// A patient connection tells of a failed write only once it is closed. A node may refuse a call before
+// it has the whole body, and net/http would drop that reply for the failure.
+type patient struct {
+	net.Conn
+	closed  <-chan struct{}
+	release func()
+}
+
+func (p patient) Write(data []byte) (int, error) {
+	n, err := p.Conn.Write(data)
+	if err != nil {
+		<-p.closed
+	}
+	return n, err
+}
+
+func (p patient) Close() error {
+	p.release()
+	return p.Conn.Close()
 }
 
 // send makes a request of a node. The caller's secret stays here: the node learns only their rights.

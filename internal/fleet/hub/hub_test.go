@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -372,6 +373,30 @@ func TestSessionsStayInOrder(t *testing.T) {
 		}
 		if got != step.want || m.running != len(got) || m.size != len(got) {
 			t.Fatalf("after %v the order is %s, and %d of the size %d run", step, got, m.running, m.size)
+		}
+	}
+}
+
+func TestAnEarlyRefusalOutlivesTheRestOfTheBody(t *testing.T) {
+	r := newRig(t)
+	n, err := node.Join(node.Config{URL: r.Address(), Key: r.add("one"), Offer: offer()}, idleAPI())
+	r.must(err)
+	defer n.Leave()
+	r.until("the node", func() bool { return r.nodes["one"].online })
+	to, err := r.reach(claim{Node: "one"})
+	r.must(err)
+	body := strings.Repeat("x", 2<<20)
+	for i := range 30 { // the reply and the failed write race
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPut, "/nothing", strings.NewReader(body))
+		r.must(err)
+		response, err := r.send(to, fleet.Caller{}, request)
+		if err != nil {
+			t.Fatalf("call %d: %v", i, err)
+		}
+		_, err = io.Copy(io.Discard, response.Body)
+		r.must(errors.Join(err, response.Body.Close()))
+		if response.StatusCode != http.StatusNotFound {
+			t.Fatalf("call %d got %d", i, response.StatusCode)
 		}
 	}
 }
