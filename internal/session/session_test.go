@@ -86,7 +86,9 @@ func TestAnAgentThatIgnoresAnInterruptIsReplaced(t *testing.T) {
 	scenario(t, func(t *testing.T, b *bench) {
 		b.deaf = true
 		b.say("one")
+		b.emit(text("a", "last heard", false))
 		b.pass(24 * time.Hour) // silence alone ends nothing
+		want(t, []time.Duration{time.Since(b.LastActivity()).Truncate(time.Second)}, 24*time.Hour)
 		first := b.conn
 		b.say("two", DispatchInterrupt)
 		want(t, b.outcomes(), "")

@@ -30,6 +30,7 @@ func TestShells(t *testing.T) {
 			for range 3 {
 				agenttest.Completed(t, r.ask("echo same"), "same")
 			}
+			agenttest.Completed(t, r.ask(`printf '\0337\033[4A\rchanged\0338'; echo after`), "after") // redraws an old reply
 			agenttest.Completed(t, r.ask("echo $TERM; stty size"), "xterm-256color\n1000 80")
 			agenttest.Completed(t, r.ask("true"), "")
 			agenttest.Completed(t, r.ask("echo one\nsleep 0.2; echo '  two'"), "one\n  two")
