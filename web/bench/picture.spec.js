@@ -1,7 +1,7 @@
 // Takes the README's picture.
 import { expect, test } from "../tests/chat.js";
 
-test.use({ viewport: { width: 1200, height: 980 }, deviceScaleFactor: 1.5 });
+test.use({ viewport: { width: 1200, height: 1060 }, deviceScaleFactor: 1.5 });
 
 test("picture", async ({ chat, lab, page }) => {
   lab.commit();
@@ -14,6 +14,8 @@ test("picture", async ({ chat, lab, page }) => {
   await chat.ask("tools: run the tests, then let greet take a name");
   await chat.ask("approve: make a folder for the build", "Needs you");
   await expect(chat.tasks.first()).toContainText("tokens");
+  await expect(chat.tasks.first()).toBeInViewport({ ratio: 1 });
+  await expect(chat.button("Allow")).toBeEnabled();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: "../docs/chat.png" });
 });
