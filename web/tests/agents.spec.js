@@ -38,6 +38,7 @@ test("Claude Code: an approval, an edit, a subagent and an earlier session", asy
   await expect(chat.explorer).toContainText("$ echo inner");
   await lab.release("sub");
   await expect(chat.explorer.locator(".reply")).toContainText("found it");
+  await expect(chat.explorer.getByRole("tab", { name: "Webhook" })).toBeInViewport({ ratio: 1 });
   await chat.look("subagent");
   await chat.button("All subagents").click();
   await expect(chat.explorer.locator(".row")).toHaveText([/Find the caller.*Done/]);
@@ -133,4 +134,30 @@ test("Codex: a command's exit code shows on its row @desktop", async ({ chat, la
   await chat.open(await lab.serve("--permission-mode", "bypass", "--", "codex"));
   await chat.ask("[[run echo oops; exit 3]] [[say it failed]]");
   await expect(chat.task.locator(".tool")).toContainText(/\$ echo oops; exit 3.*oops.*exit 3/);
+});
+
+test("Codex: a conversation that is open elsewhere is a card, which tries again or goes on in a copy @desktop", async ({
+  chat,
+  lab,
+  page,
+}) => {
+  const holder = await lab.serve("--", "codex");
+  await holder.run(["walrus [[say noted]]"]);
+  const conversation = async (server) => (await server.call("GET /status")).agent_session_id;
+  const held = await conversation(holder);
+  const server = await chat.open(await lab.serve("--", "codex"));
+  await expect(server.call(`POST /sessions/${held}/resume`)).rejects.toThrow("another process");
+  await expect(chat.card).toContainText("Open elsewhere");
+  await expect(chat.status).toHaveText("Needs you");
+  await expect(page).toHaveTitle(/^Needs you/);
+  await chat.send("[[recall walrus]]");
+  await expect(page.getByText("1 queued · held while the conversation is open elsewhere")).toBeVisible();
+  await chat.button("Try again").click();
+  await expect(page.getByRole("alert")).toHaveText(["It is still open there."]);
+  await chat.look("open-elsewhere");
+
+  await chat.button("Go on in a copy").click();
+  await expect(chat.task.locator(".reply")).toHaveText("remembered");
+  await expect(chat.card.or(page.getByRole("alert"))).toHaveCount(0);
+  expect(await conversation(server)).not.toBe(held);
 });

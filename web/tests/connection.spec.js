@@ -11,12 +11,14 @@ test("a crash in the middle of a reply loses nothing, and the chat goes on by it
   await expect(chat.task).toContainText("1 2 3 4");
   await server.stop("SIGKILL");
   await expect(chat.status).toHaveText("Reconnecting");
+  await expect(page).toHaveTitle(/^Reconnecting/);
   await chat.send("echo meanwhile");
   await expect(chat.button("Retry")).toBeVisible();
   await chat.look("offline");
 
   await server.start();
   await expect(chat.status).toHaveText("Ready");
+  await expect(page).not.toHaveTitle(/^Reconnecting/);
   await chat.button("Retry").click();
   await expect(chat.task).toContainText(/Done.*echo meanwhile/);
   await chat.scroller.evaluate((area) => area.scrollTo(0, 0));

@@ -114,6 +114,17 @@ test("previews show Markdown, images and pages, and a page cannot reach the chat
   await chat.look("preview-page");
 });
 
+test("in TTY mode a link that runs over rows opens whole @desktop", async ({ chat, lab, page }) => {
+  const address = `https://example.com/${"long/".repeat(30)}end`;
+  await chat.open(await lab.serve("--type", "custom", "--", "sh", "-c", `echo ${address}; exec sh`));
+  await page.evaluate(() => (window.open = (opened) => (window.opened = opened)));
+  await chat.button("TTY mode").click();
+  await expect(page.getByRole("link", { name: address })).toBeVisible();
+  await page.locator(".xterm-screen").hover({ position: { x: 50, y: 10 } });
+  await page.locator(".xterm-cursor-pointer").click({ position: { x: 50, y: 10 } });
+  await expect.poll(() => page.evaluate(() => window.opened)).toBe(address);
+});
+
 test("the shell takes typed keys and those of the key bar, and offers its last link", async ({ chat, lab, page }) => {
   await chat.open(await lab.demo());
   await chat.send("/terminal");
@@ -121,7 +132,7 @@ test("the shell takes typed keys and those of the key bar, and offers its last l
   const key = (name) => chat.button(name, page.getByRole("group", { name: "Keys" })).click();
   await expect(screen).toContainText(/[$#]/);
   const address = `https://example.com/${"long/".repeat(40)}end`;
-  await page.keyboard.type(`echo sum=$((6*7)) ${address}; cat -v\n`);
+  await page.keyboard.type(`echo sum=$((6*7)) 日本 ${address}; cat -v\n`);
   await expect(screen).toContainText("sum=42");
   await expect(page.getByRole("link", { name: address })).toHaveAttribute("href", address);
   await key("↑");

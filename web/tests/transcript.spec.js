@@ -87,7 +87,7 @@ test("a table or a line that would freeze the page stays plain @desktop", async 
   await expect(chat.task.locator(".hljs-keyword")).toHaveText(["const"]);
 });
 
-test("a task shows its thinking, tools, time and cost", async ({ chat, lab }) => {
+test("a task shows its thinking, tools, time and cost", async ({ chat, lab, isMobile }) => {
   lab.write("../prices.json", '{"demo-swift": {"input": 30, "output": 150, "cache_read": 3, "cache_write": 0}}');
   const server = await chat.open(await lab.demo("--prices", "../prices.json"));
   await chat.ask("tools");
@@ -95,6 +95,8 @@ test("a task shows its thinking, tools, time and cost", async ({ chat, lab }) =>
   await expect(chat.task.locator(".rail")).toContainText(new RegExp(`\\d:\\d\\d.*\\ds\\$${cost.usd.toFixed(2)}`));
   await expect(chat.task.locator(".rail [title*=tokens]")).toHaveAttribute("title", /tokens in .* out/);
 
+  const [note, prompt] = await Promise.all([".thinking", ".prompt"].map((part) => chat.task.locator(part).boundingBox()));
+  expect(note.x > prompt.x + prompt.width, "thinking is in the margin").toBe(!isMobile);
   await chat.task.getByText("Thinking").click();
   await expect(chat.task.locator(".thinking code")).toHaveText("greet");
   const rows = chat.task.locator(".tool");

@@ -1,4 +1,5 @@
 import { X } from "lucide-react";
+import { useLayoutEffect } from "react";
 import { saved } from "../lib/saved";
 import { useStore } from "../lib/store";
 import { noticeKey } from "../state/conversation";
@@ -31,9 +32,15 @@ export function Notices() {
   const turns = useConversation((conversation) => conversation.turns);
   const inTranscript = (text: string) => turns.slice(-100).some(({ task }) => task?.errors?.includes(text));
   const open = all.filter((notice) => !closed.includes(noticeKey(notice)) && !inTranscript(notice.message));
+  const close = (notices: typeof all) => store.set([...closed, ...notices.map(noticeKey)].slice(-200));
+  // A card stands for the notice about a conversation that is open elsewhere, which is advice for API clients.
+  const held = useConversation(({ status }) => status?.held_elsewhere && status.agent_session_id);
+  useLayoutEffect(() => {
+    const carded = held ? open.filter(({ message }) => message.includes(held)) : [];
+    if (carded.length > 0) close(carded);
+  });
   const latest = open.at(-1);
   if (!latest) return null;
-  const close = (notices: typeof all) => store.set([...closed, ...notices.map(noticeKey)].slice(-200));
   return (
     <div className={latest.level === "error" ? "strip failed" : "strip warning"} role="alert">
       <span className="grow raw long" tabIndex={0}>

@@ -1,9 +1,11 @@
-import type { Schemas } from "agentapi-client";
+import { refused, type Schemas } from "agentapi-client";
+import { useState } from "react";
 import { between, clock } from "../lib/format";
 import { useNow } from "../lib/hooks";
 import { useConversation, useLive, useStatus } from "../state/live";
 import { attempt } from "../state/toasts";
 import { CodeBlock } from "../text/Code";
+import { Problem } from "../ui/Modal";
 import { Card, type Choice, Choices } from "./Card";
 import { DecisionCard } from "./DecisionCard";
 import { QuestionCard } from "./QuestionCard";
@@ -51,12 +53,22 @@ function LimitCard({ limit }: { limit: Schemas["LimitStop"] }) {
 
 function HeldCard({ id, forks }: { id: string; forks: boolean }) {
   const { api } = useLive();
-  const open = (fork: boolean) => attempt(api.POST("/sessions/{id}/resume", { params: { path: { id } }, body: { fork } }));
+  const [stillOpen, setStillOpen] = useState(false);
+  const open = (fork: boolean) => {
+    setStillOpen(false);
+    attempt(
+      api.POST("/sessions/{id}/resume", { params: { path: { id } }, body: { fork } }).catch((error: unknown) => {
+        if (fork || !refused(error, 409)) throw error;
+        setStillOpen(true);
+      }),
+    );
+  };
   const choices: Choice[] = [{ label: "Try again", primary: true, run: () => open(false) }];
   if (forks) choices.push({ label: "Go on in a copy", run: () => open(true) });
   return (
     <Card kind="Open elsewhere" title="Another process has this conversation open" footer={<Choices choices={choices} />}>
       <p>Close it there and try again{forks && ", or leave it open and go on in a copy"}. Your messages wait until then.</p>
+      {stillOpen && <Problem text="It is still open there." />}
     </Card>
   );
 }

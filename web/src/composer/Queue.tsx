@@ -26,6 +26,7 @@ async function edit(live: Live, { id }: Queued) {
 
 function heldBy({ status, pending }: Conversation) {
   if (status?.login_required) return "held until the agent is logged in";
+  if (status?.held_elsewhere) return "held while the conversation is open elsewhere";
   if (status?.limit_stop || status?.waiting_for === "limit") return "held by a usage limit";
   if (status?.waiting_for === "capacity") return "waiting for other sessions";
   return pending.length > 0 ? "held until you answer" : "";

@@ -1,7 +1,7 @@
 // Tells someone who is looking elsewhere: the tab's title and icon, and notifications.
 import type { Session } from "agentapi-client";
 import { saved } from "../lib/saved";
-import { about, addressOf, chosenID, sessions, titleOf, works } from "./sessions";
+import { about, addressOf, chosenID, sessions, titleOf, unreachable, works } from "./sessions";
 
 export const notifying = saved("notifications", false);
 
@@ -53,11 +53,14 @@ export function startAlerts(concerns: (session: Session) => boolean) {
     const waiting = all.filter((session) => session.attention).length;
     const shown = before.get(chosenID.get() ?? "") ?? all[0];
     const state = shown?.attention ? "Needs you" : waiting ? `(${waiting})` : shown && works(shown) && "Working";
-    document.title = [state, shown && titleOf(shown), "agentapi"].filter(Boolean).join(" · ");
+    document.title = [shown && unreachable.get() ? "Reconnecting" : state, shown && titleOf(shown), "agentapi"]
+      .filter(Boolean)
+      .join(" · ");
     showIcon(waiting ? "attention" : all.some(works) ? "working" : ended);
     if ("setAppBadge" in navigator) navigator.setAppBadge(waiting).catch(() => {}); // only an installed app has a badge
   };
   sessions.subscribe(update);
   chosenID.subscribe(update);
+  unreachable.subscribe(update);
   document.addEventListener("visibilitychange", update);
 }

@@ -23,7 +23,7 @@ export function openEmulator(host: HTMLElement, columns?: number) {
   });
   const fitter = new FitAddon();
   terminal.loadAddon(fitter);
-  terminal.loadAddon(new WebLinksAddon(openLink));
+  terminal.loadAddon(new WebLinksAddon((event, seen) => openLink(event, wholeLink(terminal, seen))));
   // The terminal takes every key, Tab too, but for the one that leaves it.
   terminal.attachCustomKeyEventHandler((event) => !(event.ctrlKey && event.code === "Backquote"));
   terminal.open(host);
@@ -45,14 +45,23 @@ export function openEmulator(host: HTMLElement, columns?: number) {
   return { terminal, close };
 }
 
+/** The addresses in the latest rows, whole even if they run over several of them. */
+function linksIn({ buffer, cols }: Terminal, rows: number): string[] {
+  let text = "";
+  for (let y = Math.max(0, buffer.active.length - rows); y < buffer.active.length; y++) {
+    const row = buffer.active.getLine(y);
+    // A wide character takes two cells, so the text's length does not say whether the row is full.
+    text += (row?.translateToString(true) ?? "") + (row?.getCell(cols - 1)?.getChars() ? "" : "\n");
+  }
+  return text.match(/https?:\/\/[^\s"'<>]*[^\s"'<>.,;:!?)\]]/g) ?? [];
+}
+
 const linkRows = 200;
 
-/** The last address in the latest rows, whole even if it runs over several of them. */
-export function lastLink({ buffer, cols }: Terminal) {
-  let text = "";
-  for (let y = Math.max(0, buffer.active.length - linkRows); y < buffer.active.length; y++) {
-    const row = buffer.active.getLine(y)?.translateToString(true) ?? "";
-    text += row.length < cols ? `${row}\n` : row;
-  }
-  return text.match(/https?:\/\/[^\s"'<>]*[^\s"'<>.,;:!?)\]]/g)?.at(-1);
+export const lastLink = (terminal: Terminal) => linksIn(terminal, linkRows).at(-1);
+
+/** xterm joins only the rows that it wrapped itself, and an agent's screen comes already broken. */
+function wholeLink(terminal: Terminal, seen: string) {
+  const all = linksIn(terminal, Infinity);
+  return all.includes(seen) ? seen : (all.findLast((address) => address.startsWith(seen)) ?? seen);
 }
