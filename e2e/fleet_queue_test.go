@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -118,6 +119,8 @@ func TestANodeOrTheHubGoesAway(t *testing.T) {
 	events := h.under("/s/" + id).stream("/events")
 	next := h.order(obj{"sessionId": id, "prompt": "echo next"})
 	unwanted := h.order(obj{"sessionId": id, "prompt": "approve unwanted"})
+	sender, _ := holder(h.client, nil, "send")
+	told := sender.ok("POST "+h.order(obj{"sessionId": id, "prompt": "dropped"})+"/cancel", nil)
 	n.kill()
 	drained(events)
 	for _, task := range []string{cut, next} {
@@ -125,9 +128,15 @@ func TestANodeOrTheHubGoesAway(t *testing.T) {
 	}
 	h.get("/v1/sessions/" + id).is(obj{"node": "one", "nodeAway": true})
 	h.call(fmt.Sprintf("GET /s/%s/messages", id), nil).problem(503)
-	sender, _ := holder(h.client, nil, "send")
+	// In place of its node, a hub tells a sender no more than the node did, but for why the task waits.
+	shown := append(slices.Collect(maps.Keys(as[obj](told))), "waitingFor", "waitReason", "nodeAway")
 	for _, task := range []string{cut, unwanted} {
-		sender.ok("POST "+task+"/cancel", nil).is(obj{"outcome": absent, "prompt": "", "startedAt": absent, "waitReason": containing("away", "cancel")})
+		reply := sender.ok("POST "+task+"/cancel", nil).is(obj{"outcome": absent, "prompt": "", "waitReason": containing("away", "cancel")})
+		for field := range as[obj](reply) {
+			if !slices.Contains(shown, field) {
+				t.Errorf("only a hub shows a sender %s", field)
+			}
+		}
 	}
 	h.call("POST "+local+"/cancel", nil).refused(409)
 	h.call("GET "+local, nil).refused(503).is(containing("completed"))
@@ -139,7 +148,7 @@ func TestANodeOrTheHubGoesAway(t *testing.T) {
 	n.rejoin()
 	h.result(cut).is(obj{"outcome": "interrupted", "nodeAway": absent})
 	h.result(next).is(obj{"outcome": "completed"})
-	h.comesTo("/v1/tasks?limit=3", obj{"tasks": arr{obj{"outcome": "cancelled"}, obj{"outcome": "completed"}, obj{"outcome": "interrupted"}}})
+	h.comesTo("/v1/tasks?limit=4", obj{"tasks": arr{present, obj{"outcome": "cancelled"}, obj{"outcome": "completed"}, obj{"outcome": "interrupted"}}})
 }
 
 func TestANodeThatStopsTakesNoTaskWithIt(t *testing.T) {

@@ -28,6 +28,10 @@ func join(config node.Config, db *store.Store, api http.Handler) (*node.Node, er
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state file: %w", err)
 	}
+	config.Accepted = func(key string) (bool, error) {
+		_, spent, err := db.SessionOf(key)
+		return spent, err
+	}
 	n, err := node.Join(config, api)
 	if err != nil {
 		return nil, fmt.Errorf("--hub: %w", err)

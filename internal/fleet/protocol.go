@@ -40,7 +40,7 @@ const CallerHeader = "Agentapi-Caller"
 const (
 	// ProbePath asks whether it would take a task now.
 	ProbePath = "/fleet/probe"
-	// WithdrawPath, with a task's key, asks it to refuse that task if it has not got it by now.
+	// WithdrawPath, with a task's key, asks it to refuse that task if it has not got it by now. 409 says that it did get it.
 	WithdrawPath = "/fleet/withdraw/"
 )
 

@@ -99,11 +99,21 @@ func (h *Hub) deliver(q queued, record taskRecord) (err error) {
 	return settle(func(r *taskRecord) bool { return r.end(session.Failed, agent.FailureRefused, reason) })
 }
 
-// recall brings a cancel to the node of a task. An error says that it must be tried again.
+// recall brings a cancel to the node of a task, if it has one. An error says that it must be tried again.
 func (h *Hub) recall(record taskRecord, caller fleet.Caller) (err error) {
-	lost, has := h.lost(record.claim), false
+	if record.unclaimed() {
+		if h.mustering() {
+			return errors.New("a node may yet report the task")
+		}
+		if record, err = h.changeTask(h.life, record.View.Key, func(r *taskRecord) (bool, error) {
+			return r.unclaimed() && r.end(session.Cancelled, "", ""), nil
+		}); err != nil {
+			return err
+		}
+	}
+	lost, had, has := h.lost(record.claim), false, false
 	if lost == "" && record.View.Outcome == "" {
-		if has, err = h.cancelOnNode(record, caller); err != nil {
+		if had, has, err = h.cancelOnNode(record, caller); err != nil {
 			return err
 		}
 	}
@@ -114,6 +124,8 @@ func (h *Hub) recall(record taskRecord, caller fleet.Caller) (err error) {
 			r.end(session.Interrupted, "", lost)
 		case has:
 			r.Delivered = true // its node reports how it ends
+		case had:
+			r.forget() // its session was deleted there
 		default:
 			r.end(session.Cancelled, "", "")
 		}
@@ -122,22 +134,25 @@ func (h *Hub) recall(record taskRecord, caller fleet.Caller) (err error) {
 	return err
 }
 
-// cancelOnNode says whether the node has the task. If not, it never will.
-func (h *Hub) cancelOnNode(record taskRecord, caller fleet.Caller) (has bool, _ error) {
+// cancelOnNode says whether the node ever had the task, and whether it still has. If not, it never will.
+func (h *Hub) cancelOnNode(record taskRecord, caller fleet.Caller) (had, has bool, _ error) {
 	to, err := h.reach(record.claim)
 	if err != nil {
-		return false, err
+		return false, false, err
 	}
 	ctx, cancel := context.WithTimeout(h.life, fleet.Silence)
 	defer cancel()
-	if !record.Delivered && h.knock(ctx, to, http.MethodPost, fleet.WithdrawPath+record.View.Key) == http.StatusServiceUnavailable {
-		return false, errors.New("the task may be arriving")
+	if had = record.Delivered; !had {
+		status := h.knock(ctx, to, http.MethodPost, fleet.WithdrawPath+record.View.Key)
+		if had = status == http.StatusConflict; !had && status != http.StatusNoContent {
+			return false, false, errors.New("the task may be arriving")
+		}
 	}
 	err = h.call(ctx, to, caller, call{method: http.MethodPost, path: "/v1/tasks/" + record.View.Key + "/cancel", out: new(struct{})})
 	if passing(err) {
-		return false, err
+		return false, false, err
 	}
-	return statusIn(err) != http.StatusNotFound, nil
+	return had, statusIn(err) != http.StatusNotFound, nil
 }
 
 // lost says why a claim can never be met, if it cannot.

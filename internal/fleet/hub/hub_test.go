@@ -290,12 +290,13 @@ func TestACancelWaitsForATaskThatIsArriving(t *testing.T) {
 		}
 		_, _ = fmt.Fprint(w, "{}")
 	})
-	n, err := node.Join(node.Config{URL: r.Address(), Key: r.add("one"), Offer: offer()}, mux)
+	accepted := func(string) (bool, error) { return has.Load(), nil }
+	n, err := node.Join(node.Config{URL: r.Address(), Key: r.add("one"), Offer: offer(), Accepted: accepted}, mux)
 	r.must(err)
 	defer n.Leave()
 	task, err := r.Start(t.Context(), sessions.NewTask{Prompt: "hi", Runtime: "demo", ProjectPath: "/src"}, "")
 	r.must(err)
-	<-arriving
+	lab.Eventually(t, "the task", func() bool { return len(arriving) > 0 })
 	r.tunnel.Break("") // so the hub cannot know what became of its call
 	task, err = r.Cancel(t.Context(), task.Key)
 	if close(arrive); err != nil || task.Outcome != "" {
@@ -319,11 +320,7 @@ func TestWhatANodeCanMakeTheFleetStore(t *testing.T) {
 	}
 	r.must(r.report("one", seq, id, ""))
 	r.must(task(small, 0))
-	_, err := change(t.Context(), r.Hub, nodeSubject+"one", func(n *nodeRecord) (bool, error) {
-		n.Billed = allowance - billSize
-		return true, nil
-	})
-	r.must(err)
+	r.setBill(allowance-billSize, 0)
 	const large, fit = 60 << 10, billSize/(60<<10) + 1
 	for range 2 * fit { // one that swells and shrinks counts once
 		r.must(errors.Join(task(id, large), task(id, 0)))

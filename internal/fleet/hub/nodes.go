@@ -20,8 +20,7 @@ import (
 type nodeRecord struct {
 	// ID is that of its key, and empty once it is removed.
 	ID string `json:"id,omitempty"`
-	// Billed is how much of that key's allowance is used.
-	Billed int `json:"billed,omitempty"`
+	usage
 }
 
 // AddNode makes a key. This is the only time that its secret is known.

@@ -51,7 +51,7 @@ func (m *member) lacks(n needs) lack {
 			return lacksLabels
 		}
 	}
-	if m.spent() {
+	if m.left() <= reserve {
 		return lacksAllowance
 	} else if m.free() <= 0 {
 		return lacksRoom
@@ -80,7 +80,7 @@ func (l lack) explain(n needs) string {
 		lacksAgent:     fmt.Sprintf("no node that is online has the agent %q", n.Runtime),
 		lacksProject:   fmt.Sprintf("no node that is online has both %s and the project %q", n.Runtime, n.Project),
 		lacksLabels:    fmt.Sprintf("no node that has its agent and project has the labels %q", labels),
-		lacksAllowance: "every node that could take it has stored all that its key allows: remove it and add it again",
+		lacksAllowance: "every node that could take it has stored all that its key allows: wait up to an hour, or remove it and add it again",
 		lacksRoom:      "every node that could take it is full",
 	}[l]
 }

@@ -26,6 +26,9 @@ func (h *Hub) takeBeat(msg *nats.Msg) {
 		return
 	}
 	h.setPresence(m, p, !p.Leaving)
+	if m.usage.Billed+m.unbilled >= allowance-reserve {
+		h.admit() // nothing else tells of a renewal
+	}
 	var silence *time.Timer
 	silence = time.AfterFunc(fleet.Silence, func() {
 		h.mu.Lock()
@@ -63,12 +66,18 @@ func (h *Hub) setPresence(m *member, p fleet.Presence, online bool) {
 // maxMuster keeps a node that never ends its reports from stopping the fleet.
 const maxMuster = 2 * time.Minute
 
-// muster places no task until each node has reported its own, or counts as away. The store may be
-// a backup, in which a task still waits that has run since.
+// muster lets no task of the queue be placed or ended until each node has reported its own, or counts
+// as away. The store may be a backup, in which a task still waits that has run since.
 func (h *Hub) muster() {
 	for began := time.Now(); h.life.Err() == nil && !h.endMuster(time.Since(began)); {
 		fleet.Pause(h.life, 50*time.Millisecond)
 	}
+}
+
+func (v *view) mustering() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return !v.mustered
 }
 
 func (v *view) endMuster(waited time.Duration) bool {

@@ -178,7 +178,7 @@ func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
 	}
 	t := h.join(number, sessionID, record.Needs)
 	defer h.leave(t)
-	for err == nil && record.unclaimed() { // with its ticket, or a later task would pass it
+	for err == nil && record.unclaimed() && !record.Cancelling { // with its ticket, or a later task would pass it
 		select {
 		case granted := <-t.granted:
 			if !h.answers(granted, record.Deadline) {
@@ -186,7 +186,7 @@ func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
 				return false, nil
 			}
 			record, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
-				if !r.unclaimed() {
+				if !r.unclaimed() || r.Cancelling {
 					return false, nil
 				}
 				r.claim = granted
@@ -196,6 +196,10 @@ func (h *Hub) advance(q queued, number uint64) (over bool, _ error) {
 				h.release(granted.Node, sessionID)
 			}
 		case <-overdue:
+			if h.mustering() {
+				overdue = time.After(time.Second)
+				continue
+			}
 			record, err = h.changeTask(h.life, key, func(r *taskRecord) (bool, error) {
 				return r.unclaimed() && r.end(session.TimedOut, "", "The deadline passed before a node could take the task."), nil
 			})

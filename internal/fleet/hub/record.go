@@ -31,7 +31,7 @@ type taskRecord struct {
 	Charged int `json:"charged,omitempty"`
 	// Obstacle is why its node did not take it at the last attempt.
 	Obstacle string `json:"obstacle,omitempty"`
-	// Cancelling is set while the queue has a cancel for its node.
+	// Cancelling is set while the queue has a cancel for it.
 	Cancelling bool `json:"cancelling,omitempty"`
 	// Deleted is set once its session is. The record stays, so that a repeated call starts nothing.
 	Deleted bool `json:"deleted,omitempty"`

@@ -103,6 +103,8 @@ func (v *view) show(r taskRecord) sessions.AgentTask {
 	what, reason := "node", ""
 	switch {
 	case task.Outcome != "":
+	case r.unclaimed() && r.Cancelling:
+		reason = "a hub has just started, and will cancel it once the nodes have reported"
 	case r.unclaimed():
 		what, reason = v.delay(r.Needs)
 	case r.Cancelling && task.NodeAway:
@@ -190,7 +192,7 @@ func (h *Hub) Cancel(ctx context.Context, key string) (sessions.AgentTask, error
 	defer unwatch()
 	record, err := h.findTask(ctx, key)
 	ours := false
-	if err == nil {
+	if err == nil && !h.mustering() {
 		record, err = h.changeTask(ctx, key, func(r *taskRecord) (bool, error) {
 			waits := r.unclaimed()
 			ours = ours || waits

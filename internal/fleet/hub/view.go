@@ -32,7 +32,7 @@ type view struct {
 	// waiters are woken by a change to the task with their key.
 	waiters map[string]map[chan struct{}]bool
 	line    []*ticket
-	// mustered is set once tasks may be placed.
+	// mustered is set once a task with no claim is known not to have run.
 	mustered bool
 }
 
@@ -53,8 +53,9 @@ type member struct {
 	// running, size and usd are sums over its sessions.
 	running, size int
 	usd           float64
-	// billed is the part of its allowance that its record shows as used, and unbilled what this hub has yet to add.
-	billed, unbilled int
+	// usage is that in its record, and unbilled what this hub has yet to add.
+	usage    usage
+	unbilled int
 	// promised are the sessions that this hub has given it, and that it has not yet reported.
 	promised map[string]bool
 	shown    *sessions.Node
@@ -139,7 +140,7 @@ func (h *Hub) putNode(m *member, r nodeRecord) {
 			h.broker.expel(m.name)
 		}
 	}
-	if m.keyID, m.billed = r.ID, r.Billed; r.ID != "" {
+	if m.keyID, m.usage = r.ID, r.usage; r.ID != "" {
 		h.byKeyID[r.ID] = m
 	}
 	h.changed(m)

@@ -14,6 +14,8 @@ import (
 // A door stands between the hubs and the server, and says which tasks may come in.
 type door struct {
 	retired atomic.Bool
+	// accepted is Config.Accepted.
+	accepted func(key string) (bool, error)
 
 	mu sync.Mutex
 	// entering counts the calls under way that bring a task, by its key.
@@ -28,7 +30,7 @@ func (d *door) before(api http.Handler) http.Handler {
 		case r.URL.Path == fleet.ProbePath:
 			answer(w, !d.retired.Load())
 		case withdraws:
-			answer(w, d.withdraw(key))
+			w.WriteHeader(d.withdraw(key))
 		case r.Method == http.MethodPost && r.URL.Path == "/v1/tasks":
 			key = session.TaskKey(access.From(r.Context()).TokenID, r.Header.Get("Idempotency-Key"))
 			if !d.enter(key) {
@@ -51,13 +53,20 @@ func answer(w http.ResponseWriter, yes bool) {
 	}
 }
 
-// withdraw says whether the server either has a task or will never get it. A call that a hub has
-// given up on may still be at work, or arrive late.
-func (d *door) withdraw(key string) bool {
+// withdraw shuts a task out, and gives the status that says whether that was in time. A call that
+// a hub has given up on may still be at work, or arrive late.
+func (d *door) withdraw(key string) int {
 	d.mu.Lock()
-	defer d.mu.Unlock()
 	d.withdrawn[key] = true
-	return d.entering[key] == 0
+	entering := d.entering[key] > 0
+	d.mu.Unlock()
+	switch accepted, err := d.accepted(key); {
+	case entering || err != nil:
+		return http.StatusServiceUnavailable
+	case accepted:
+		return http.StatusConflict
+	}
+	return http.StatusNoContent
 }
 
 func (d *door) enter(key string) bool {

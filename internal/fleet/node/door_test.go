@@ -10,7 +10,8 @@ import (
 )
 
 func TestAWithdrawnTaskThatComesLateStaysOut(t *testing.T) {
-	api := new(door).before(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }))
+	d := &door{accepted: func(key string) (bool, error) { return key == "had", nil }}
+	api := d.before(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }))
 	post := func(path, key string, want int) {
 		t.Helper()
 		request, reply := httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, http.NoBody), httptest.NewRecorder()
@@ -20,6 +21,7 @@ func TestAWithdrawnTaskThatComesLateStaysOut(t *testing.T) {
 		}
 	}
 	post(fleet.WithdrawPath+session.TaskKey("", "late"), "", http.StatusNoContent)
+	post(fleet.WithdrawPath+"had", "", http.StatusConflict)
 	post("/v1/tasks", "late", http.StatusServiceUnavailable)
 	post("/v1/tasks", "other", http.StatusAccepted)
 }

@@ -27,6 +27,8 @@ type Config struct {
 	Key     fleet.Key
 	// Offer needs only its Store, Labels, Projects and Capacity.
 	Offer fleet.Presence
+	// Accepted says whether the state file has ever had the task with a key, even if its session is deleted.
+	Accepted func(key string) (bool, error)
 }
 
 // A Node is a server's tie to its fleet.
@@ -51,7 +53,7 @@ type Node struct {
 func Join(config Config, api http.Handler) (_ *Node, err error) {
 	n := &Node{
 		Config: config, id: config.Key.ID(), local: inproc.Client(api), shifted: make(chan struct{}, 1),
-		calls: calls{make(chan net.Conn), make(chan struct{})},
+		calls: calls{make(chan net.Conn), make(chan struct{})}, door: door{accepted: config.Accepted},
 	}
 	n.http = &http.Server{Handler: asCaller(n.door.before(api)), ReadHeaderTimeout: fleet.Silence}
 	shift := func(*nats.Conn) { fleet.Nudge(n.shifted) }
