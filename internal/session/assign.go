@@ -109,6 +109,7 @@ func (m *Manager) Assign(ctx context.Context, o Order) (s *Session, key string, 
 		}
 	}
 	if o.Wish != (Wish{}) {
+		t.Founding = true
 		s, err = m.assignNew(ctx, o, key, value)
 	} else if s, err = m.assignee(ctx, o.SessionID); err == nil {
 		err = s.assign(ctx, o.Prompt, key, value)

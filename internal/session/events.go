@@ -21,6 +21,9 @@ func (s *Session) receive(r *run, event agent.Event) {
 		if e.Kind == agent.ItemToolCall && r.firstToolCall.IsZero() {
 			r.firstToolCall = time.Now()
 		}
+		if e.Kind == agent.ItemToolCall && s.turn != nil {
+			s.turn.calledTool = true
+		}
 		if s.putItem(e); e.Kind == agent.ItemUsage && e.Tokens != nil {
 			s.charge(agent.Call{Model: e.Model, Tokens: *e.Tokens, USD: e.USD})
 		}

@@ -22,6 +22,8 @@ type terms struct {
 	MaxUSD   float64         `json:"max_usd,omitempty"`
 	// Bound is set if its sender may not widen the mode, which the session may narrow while it waits.
 	Bound bool `json:"bound,omitempty"`
+	// Founding is set if the task made its session, and so gave it its settings.
+	Founding bool `json:"founding,omitempty"`
 }
 
 func (t *terms) size() int {
@@ -187,7 +189,7 @@ func (s *Session) missesModel(t *terms) bool {
 // dropModel follows the refusal of a task's model, which the session has too if that task made it.
 func (s *Session) dropModel(t *terms) {
 	model := s.state.Chosen.Model
-	if t == nil || model == "" || model != t.Settings.Model {
+	if t == nil || !t.Founding || model == "" || model != t.Settings.Model {
 		return
 	}
 	if s.preferLater(func(p *Preferences) { p.Model, p.Effort = "", "" }) == nil {

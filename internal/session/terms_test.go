@@ -220,6 +220,30 @@ func TestARefusedModelIsNotTheSessions(t *testing.T) {
 	}
 }
 
+func TestAModelThatHasWorkedOutlastsA404(t *testing.T) {
+	asked := agent.Settings{Model: "cheap"}
+	for name, work := range map[string]func(*bench){
+		"in an earlier task": func(b *bench) {
+			b.finish()
+			b.order(Order{Prompt: "again", SessionID: b.ID(), Settings: asked})
+		},
+		"in this task": func(b *bench) { b.emit(agent.Item{ID: "c", Kind: agent.ItemToolCall, ToolUseID: "c", Done: true}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			farmScenario(t, 0, func(t *testing.T, f *farm) {
+				b := f.add("a")
+				s, _, err := f.Assign(ctx, Order{Prompt: "new", Wish: Wish{Agent: "a", Project: b.path}, Settings: asked})
+				b.must(err)
+				b.Session, b.manager = s, f.Manager
+				work(b)
+				b.finish(&agent.Failure{Kind: agent.FailureProvider, NoSuchModel: true})
+				b.say("plain")
+				want(t, []agent.Settings{b.lastLaunch().Settings}, asked)
+			})
+		})
+	}
+}
+
 func TestOnlyAnAdminsOwnMessageMayNameAnyFile(t *testing.T) {
 	picture := func(dir string) string {
 		path := filepath.Join(dir, "p.gif")

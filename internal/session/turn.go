@@ -34,8 +34,10 @@ type turn struct {
 	verdict, denied *verdict
 	// planned is set if it was interrupted only because its plan is all that it was asked for.
 	planned bool
-	repairs int
-	usd     float64
+	// calledTool is set once the model has, which shows that it exists.
+	calledTool bool
+	repairs    int
+	usd        float64
 }
 
 func (t *turn) key() string {
@@ -200,7 +202,7 @@ func (s *Session) failed(failure *agent.Failure, t *turn) {
 		s.stopForLimit(failure, s.config.AutoContinue && t.terms == nil) // a continuation would have no terms
 		stop = s.state.Limit
 	default:
-		if failure.NoSuchModel {
+		if failure.NoSuchModel && !t.calledTool { // agents take a proxy's 404 for that too
 			s.dropModel(t.terms)
 		}
 	}
