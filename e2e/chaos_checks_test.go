@@ -47,6 +47,7 @@ func (c *campaign) check(ctx context.Context, sent []*sentMessage, views map[str
 		c.figures["tasks "+string(task.Outcome)]++
 		c.figures["steers that joined a task"] += len(task.messages) - 1
 	}
+	c.checkPrompts(sent, ledger)
 	c.checkCauses(tasks)
 	c.checkWebhooks(tasks)
 
@@ -98,8 +99,18 @@ func (c *campaign) checkAgainstLedger(task *chaosTask, ledger map[string]int) {
 	}
 }
 
+// checkPrompts finds a message that came again inside another text, which its own count would miss.
+func (c *campaign) checkPrompts(sent []*sentMessage, ledger map[string]int) {
+	for line := range ledger {
+		_, prompt, _ := strings.Cut(line, " ")
+		if !slices.ContainsFunc(sent, func(m *sentMessage) bool { return m.prompt == prompt }) {
+			c.t.Errorf("the ledger has %q, which nobody sent", line)
+		}
+	}
+}
+
 // checkCauses wants a cause for each task that did not complete, or a lost message could pass for
-// one. A kill can cost a session its running task, and the steers on their way into that.
+// one. A kill can cost a session its running task and the steers on their way into that, but no queued one.
 func (c *campaign) checkCauses(tasks map[string]*chaosTask) {
 	failed, charged := 0, map[string]bool{}
 	for _, task := range tasks {
@@ -124,7 +135,7 @@ func (c *campaign) checkCauses(tasks map[string]*chaosTask) {
 				return from.Before(crash.to.Add(time.Millisecond)) && task.EndedAt.After(crash.from.Add(-time.Millisecond))
 			})
 			charge := fmt.Sprint(task.SessionID, crash)
-			if explained = crash >= 0 && (steer || !charged[charge]); !steer {
+			if explained = crash >= 0 && !from.IsZero() && (steer || !charged[charge]); !steer {
 				charged[charge] = true
 			}
 		default:
