@@ -66,7 +66,18 @@ test("Claude Code: an approval, an edit, a subagent and an earlier session", asy
 });
 
 test("Claude Code: odd tool calls neither hide anything nor break the page @desktop", async ({ chat, lab }) => {
+  const cells = [{ id: "c1", cell_type: "markdown", source: ["notes"], metadata: {} }];
+  lab.write("n.ipynb", JSON.stringify({ cells, metadata: {}, nbformat: 4, nbformat_minor: 5 }));
   await chat.open(await lab.serve("--permission-mode", "ask", "--", "claude"));
+  const notebook_path = `${lab.dir}/n.ipynb`;
+  const deletion = tool("NotebookEdit", { notebook_path, cell_id: "c1", new_source: "unused", edit_mode: "delete" });
+  await chat.ask(`${tool("Read", { file_path: notebook_path })} ${deletion}`, "Needs you");
+  await expect(chat.card).toContainText(`NotebookEdit: ${notebook_path}`);
+  await expect(chat.card).toContainText("This deletes the cell c1.");
+  await expect(chat.card.locator(".added")).toHaveCount(0);
+  await chat.button("Allow").click();
+  await chat.shows("Done");
+
   const padded = tool("Bash", { command: `touch a${"\n".repeat(60)}touch b` });
   await chat.ask(`${tool("Bash", { command: [{ toString: 1 }] })} ${padded}`, "Needs you");
   await expect(chat.card.locator(".command")).toHaveText("$ touch a ⋯ 59 blank lines ⋯ touch b");

@@ -51,6 +51,7 @@ const thisSession = "session"
 type toolInput struct {
 	Command   string `json:"command"`
 	FilePath  string `json:"file_path"`
+	Notebook  string `json:"notebook_path"`
 	URL       string `json:"url"`
 	Plan      string `json:"plan"`
 	Questions []struct {
@@ -124,7 +125,7 @@ func (r *request) asApproval(asked toolRequest, input toolInput) {
 	r.Kind, r.Detail, r.Feedback = agent.RequestApproval, asked.Reason, true
 	// The title shows what would happen, not the model's own description of it.
 	r.Title = cmp.Or(asked.ToolName, "Tool")
-	if target := agent.Excerpt(cmp.Or(input.Command, input.FilePath, input.URL), maxRequestTitle); target != "" {
+	if target := agent.Excerpt(cmp.Or(input.Command, input.FilePath, input.Notebook, input.URL), maxRequestTitle); target != "" {
 		r.Title += ": " + strings.ReplaceAll(target, "\n", " ⏎ ")
 	}
 	r.Options = []agent.Option{{ID: optionAllow, Label: "Allow", Kind: agent.OptionAllow}}

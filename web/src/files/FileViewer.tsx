@@ -40,8 +40,8 @@ function Changes({ path, change }: { path: string; change?: string }) {
       )}
       <h3 className="caption">Not yet committed</h3>
       <Problem text={error} />
-      {data && (data.diff ? <Diff diff={data.diff} /> : <p className="muted">{noChange[data.status]}</p>)}
       {data?.truncated && <p className="note">The diff is cut at 1 MiB.</p>}
+      {data && (data.diff ? <Diff diff={data.diff} /> : <p className="muted">{noChange[data.status]}</p>)}
     </div>
   );
 }

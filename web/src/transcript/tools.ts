@@ -45,7 +45,7 @@ const marked = (sign: string, text: string) => text.replace(/\n$/, "").replace(/
 function replacement(edit: Fields) {
   const before = textOf(edit, "old_string", "oldString", "oldText", "old_str");
   const after = textOf(edit, "new_string", "newString", "newText", "new_str", "new_source", "content", "file_text");
-  if (after === undefined) return "";
+  if (after === undefined || edit.edit_mode === "delete") return "";
   const hunks = before && structuredPatch("", "", `${before}\n`, `${after}\n`, "", "", { maxEditLength: 500 })?.hunks;
   if (hunks) return hunks.map((hunk) => hunk.lines.join("\n")).join("\n@@\n");
   return (before ? `${marked("-", before)}\n` : "") + marked("+", after);
@@ -63,6 +63,9 @@ export function reachOf(input: unknown) {
   const fields = fieldsOf(input);
   if (summarise(input).files.length === 0) return undefined;
   if (textOf(fields, "content", "file_text") !== undefined) return "This writes the whole file, and replaces any that is there.";
+  const cell = textOf(fields, "cell_id");
+  if (cell && fields.edit_mode !== "insert")
+    return `This ${fields.edit_mode === "delete" ? "deletes" : "replaces"} the cell ${cell}.`;
   const everywhere = [fields, ...listOf(fields.edits)].some((edit) => edit.replace_all || edit.replaceAll || edit.allow_multiple);
   return everywhere ? "This replaces every occurrence in the file." : undefined;
 }
