@@ -17,6 +17,8 @@ const ledgerVariable = "LEDGER"
 const (
 	sceneQuick = "quick"
 	sceneSlow  = "slow"
+	// This one streams for long enough that the store writes some of it.
+	sceneLong = "long"
 	// These two ask for an approval, and name the answer that they should get.
 	sceneAllow = "allow"
 	sceneDeny  = "deny"
@@ -26,6 +28,13 @@ const (
 func witnessReply(prompt string) string {
 	if strings.HasSuffix(prompt, sceneSlow) {
 		return strings.Repeat("wörd ", 12) + prompt
+	}
+	if strings.HasSuffix(prompt, sceneLong) {
+		var reply strings.Builder
+		for i := range 250 {
+			fmt.Fprint(&reply, "ö", i, " ")
+		}
+		return reply.String() + prompt
 	}
 	return prompt
 }

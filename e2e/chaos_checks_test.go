@@ -89,10 +89,15 @@ func (c *campaign) checkAgainstLedger(task *chaosTask, ledger map[string]int) {
 			fault("is completed, but the agent did not end it")
 		case completed && len(task.messages) == 1 && task.Reply != witnessReply(m.prompt):
 			fault("has not the reply that the agent gave")
+		case len(task.messages) == 1 && !strings.HasPrefix(witnessReply(m.prompt), task.Reply):
+			fault("has text that the agent did not give, or not in that order")
 		case count(wrong) > 0:
 			fault("got the wrong answer")
 		}
 		c.figures["approvals answered"] += count(sceneAllow) + count(sceneDeny)
+		if task.Outcome == public.Interrupted && strings.HasSuffix(m.prompt, sceneLong) && strings.Count(task.Reply, " ") > 20 {
+			c.figures["long replies that a crash left in part"]++
+		}
 		if count("received") == 0 && task.Outcome != public.Cancelled {
 			c.figures["messages cut off on their way to the agent"]++
 		}

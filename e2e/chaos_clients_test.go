@@ -152,6 +152,9 @@ func (s *chaosSender) run(ctx context.Context, calm <-chan struct{}) {
 
 func (s *chaosSender) compose() *sentMessage {
 	scene := []string{sceneQuick, sceneQuick, sceneSlow, sceneSlow, sceneAllow, sceneDeny}[s.dice.IntN(6)]
+	if s.dice.IntN(12) == 0 {
+		scene = sceneLong
+	}
 	prompt, id := fmt.Sprintf("%s-%d %s", s.name, len(s.sent), scene), s.sessions[s.dice.IntN(len(s.sessions))]
 	m := &sentMessage{prompt: prompt, cancelled: s.dice.IntN(8) == 0}
 	switch roll := s.dice.IntN(20); {

@@ -261,6 +261,9 @@ func (c *campaign) awaitWork() {
 			c.t.Fatal("the agents get no work")
 		}
 	}
+	if strings.HasSuffix(readFile(c.t, c.ledger), sceneLong+"\n") {
+		c.pause(700 * time.Millisecond)
+	}
 	c.pause(30 * time.Millisecond)
 }
 
