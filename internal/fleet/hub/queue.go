@@ -143,7 +143,7 @@ func (h *Hub) hold(m jetstream.Msg, number uint64) {
 			wait = min(2*wait, fleet.Beat/2)
 		}
 	}
-	_ = m.Nak()
+	_ = m.NakWithDelay(time.Millisecond) // NATS stores only one with a delay, and the built-in one is about to stop
 }
 
 // advance takes a task one step towards a node.
