@@ -27,6 +27,7 @@ type Process struct {
 	stdin   *os.File
 	writing chan struct{} // holds a token while a line is on its way
 	stdout  *spool
+	pace    pacer
 	frames  *Frames
 	stderr  tail
 	exit    Exit
@@ -47,7 +48,7 @@ func Start(spec Spec) (*Process, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
 
 	p := &Process{stdin: inW, writing: make(chan struct{}, 1), stdout: newSpool(), done: make(chan struct{})}
-	p.frames = NewFrames(p.stdout)
+	p.frames, p.pace.to = NewFrames(p.stdout), p.stdout
 	if err = errors.Join(inErr, outErr, errErr); err == nil {
 		p.child, err = startChild(cmd, func() { closeAll(inW) })
 	}
@@ -65,7 +66,7 @@ func Start(spec Spec) (*Process, error) {
 func (p *Process) run(stdout, stderr *os.File) {
 	var drains sync.WaitGroup
 	drains.Go(func() {
-		drain(stdout, p.stdout)
+		drain(stdout, &p.pace)
 		p.stdout.close()
 	})
 	drains.Go(func() { drain(stderr, &p.stderr) })
@@ -93,6 +94,7 @@ func JSONLine(v any) ([]byte, error) {
 
 // Offer sends as much of a line as stdin takes without waiting. The next Write must be of the rest.
 func (p *Process) Offer(line []byte) (rest []byte) {
+	p.pace.endRush()
 	select {
 	case p.writing <- struct{}{}:
 		defer func() { <-p.writing }()
@@ -119,6 +121,7 @@ func (p *Process) Write(ctx context.Context, line []byte) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	p.pace.endRush()
 	written := make(chan error, 1)
 	go func() {
 		_, err := p.stdin.Write(line)
