@@ -16,14 +16,16 @@ import (
 const relayCommand = "relay"
 
 // relay is the least that a server in Go can do: it copies the agent's lines to one client, and
-// parses and stores nothing. What it adds to a turn is the floor for what we add.
+// parses and stores nothing. It asks of the agent what our driver does, so what it adds to a turn is
+// the floor for what we add.
 func relay(claude string) {
 	check := func(err error) {
 		if err != nil {
 			log.Fatal(err)
 		}
 	}
-	cmd := exec.Command(claude, protocolFlags...)
+	cmd := exec.Command(claude, append(protocolFlags, "--replay-user-messages", "--permission-prompt-tool", "stdio")...)
+	cmd.Env = append(os.Environ(), "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS=1", "CLAUDE_CODE_EAGER_FLUSH=1")
 	in, err := cmd.StdinPipe()
 	check(err)
 	out, err := cmd.StdoutPipe()
@@ -43,7 +45,7 @@ func relay(claude string) {
 		}
 		send([]byte(stable))
 		for lines := bufio.NewScanner(out); lines.Scan(); {
-			if bytes.Contains(lines.Bytes(), []byte(result)) {
+			if bytes.Contains(lines.Bytes(), []byte(`"state":"idle"`)) {
 				send([]byte(stable))
 			} else {
 				send(lines.Bytes())

@@ -26,8 +26,7 @@ const (
 	warmUps, rounds = 5, 61
 	prompt          = "[[words 20 5]]"
 	lastWord        = "w19"
-	// These end a turn, in the agent's output and in a server's.
-	result, stable = `"type":"result"`, `"status":"stable"`
+	stable          = `"status":"stable"`
 )
 
 var protocolFlags = strings.Fields("-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages")
@@ -106,7 +105,7 @@ func direct(b *testing.B) *way {
 	return &way{pid: cmd.Process.Pid, turn: func() {
 		must(b, say(in, prompt))
 		skipTo(b, lines, lastWord)
-		skipTo(b, lines, result)
+		skipTo(b, lines, `"type":"result"`)
 	}}
 }
 
