@@ -7,13 +7,15 @@ import (
 )
 
 // AppendAudit adds an entry to the audit trail, of which it keeps the latest.
-func (s *Store) AppendAudit(entry json.RawMessage, keep int) error {
-	s.db.mu.Lock()
-	defer s.db.mu.Unlock()
-	return s.db.transaction(func(exec func(string, ...any)) {
-		exec("INSERT INTO audit (entry) VALUES (?)", string(entry))
-		exec("DELETE FROM audit WHERE id <= last_insert_rowid() - ?", keep)
+func (s *Store) AppendAudit(entry json.RawMessage, keep int) (failure error) {
+	s.db.commit(&commit{
+		write: func(exec func(string, ...any)) {
+			exec("INSERT INTO audit (entry) VALUES (?)", string(entry))
+			exec("DELETE FROM audit WHERE id <= last_insert_rowid() - ?", keep)
+		},
+		then: func(err error) { failure = err },
 	})
+	return failure
 }
 
 // Audit reads entries, newest first, from before an ID or, if that is 0, from the end.

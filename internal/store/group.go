@@ -2,7 +2,7 @@ package store
 
 import "sync"
 
-// A commit is one session's changes on their way to the disk.
+// A commit is changes on their way to the disk, all or none.
 type commit struct {
 	write func(exec func(string, ...any))
 	// then runs while the database is still held.
@@ -42,7 +42,7 @@ func (d *database) commit(c *commit) {
 	})
 	for _, c := range all {
 		if c.done = true; err != nil && len(all) > 1 {
-			c.then(d.transaction(c.write)) // one session's fault must not be another's
+			c.then(d.transaction(c.write)) // one's fault must not be another's
 		} else {
 			c.then(err)
 		}
