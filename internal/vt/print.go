@@ -40,7 +40,10 @@ func (e *Emulator) printASCII(text []byte) {
 
 // print prints any character that is not a control.
 func (e *Emulator) print(r rune) {
-	width := displaywidth.Rune(r)
+	width := 2
+	if !isIdeograph(r) {
+		width = displaywidth.Rune(r)
+	}
 	if !standsAlone(r) && e.combine(r, width) || width == 0 {
 		return
 	}
@@ -48,10 +51,13 @@ func (e *Emulator) print(r rune) {
 	e.put(r, width, e.pen)
 }
 
-// standsAlone spares ASCII, box drawing and ideographs the search for a cluster.
+// standsAlone spares ASCII, box drawing, and ideographs with their punctuation the search for a cluster.
 func standsAlone(r rune) bool {
-	return r < utf8.RuneSelf || r >= 0x2500 && r <= 0x259f || r >= 0x4e00 && r <= 0x9fff
+	return r < utf8.RuneSelf || r >= 0x2500 && r <= 0x259f || isIdeograph(r) ||
+		r >= 0x3000 && r <= 0x3029 || r >= 0xff01 && r <= 0xff60
 }
+
+func isIdeograph(r rune) bool { return r >= 0x4e00 && r <= 0x9fff }
 
 func (e *Emulator) put(r rune, width int, style Style) {
 	if !e.makeRoom(width) {
