@@ -7,11 +7,11 @@ import (
 )
 
 // Waking costs more than handling a short line does. So while a child keeps up a rush of them, over
-// 100 a second, they are left to gather in the pipe, for less time than a screen shows a frame.
+// 100 a second, they are left to gather in the pipe, for as long as a screen shows a frame.
 const (
 	rushGap   = 10 * time.Millisecond
 	rushAfter = 50
-	rushPause = 12 * time.Millisecond
+	rushPause = 16 * time.Millisecond
 	// After a read of this size, a pause could fill the pipe and hold the child up.
 	bulkRead = 4 << 10
 )
